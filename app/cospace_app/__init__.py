@@ -1,0 +1,1 @@
+"""HTTP routes, file readers, the web page and the command line."""

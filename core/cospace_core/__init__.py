@@ -1,0 +1,1 @@
+"""The mathematics: arrays and frozen options in, a frozen solution out."""

@@ -1,0 +1,1 @@
+"""Two-sided Wasserstein Procrustes for unpaired sets. The entry is `align.align`."""

@@ -1,0 +1,77 @@
+"""What an alignment reports beside its arrays."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from cospace_core.schema import Quality, Report
+
+
+class Superposition(Report):
+    """`factor * source @ rotation.T + translation` lies on the target."""
+
+    rotation: list[list[float]]
+    translation: list[float]
+    factor: float
+    rmsd: float = Field(description="Over the matched rows, in the target's units.")
+    mirrored: bool
+
+
+class Settings(Report):
+    """The settings that were used, whether given or chosen."""
+
+    map: Literal["rigid", "similarity", "linear"]
+    normalize: Literal["none", "unit", "standard"]
+    epsilon: float
+    beta: float
+    whitening: float
+    max_iter: int
+    tol: float
+    start: str = Field(description="The kind of start that led to this answer.")
+
+
+class CouplingSummary(Report):
+    entries: int
+    kept_mass: float = Field(description="The share of the coupling that the triplets hold.")
+    marginal_error: float
+    unmatched_source: int
+    unmatched_target: int
+
+
+class AnchorSummary(Report):
+    used: int
+    skipped: int = Field(description="Pairs that name an id which is not in the data.")
+    rejected: int = Field(description="Pairs that the rest of the data contradicts.")
+    heldout: int
+    precision_at_1: float | None
+    neighbor_recall_at_10: float | None
+
+
+class Rival(Report):
+    """Another solution that fits about as well."""
+
+    relative_cost: float = Field(description="Its cost over the cost of the answer.")
+    disagreement: float = Field(description="The share of rows that it sends elsewhere.")
+    source_row: int = Field(description="A row whose true partner would settle the question.")
+    answer_target_row: int = Field(description="That row's partner in the answer.")
+    rival_target_row: int = Field(description="That row's partner in the rival.")
+
+
+class AlignmentQuality(Quality):
+    rivals: list[Rival] = []
+
+
+class AlignmentReport(Report):
+    dimension: int
+    scale: float = Field(description="Spread of the matched rows, source over target.")
+    unit_input: bool
+    unit_embedding: bool
+    quality: AlignmentQuality
+    cost: float
+    history: list[float] = Field(description="The cost after each round of the final iteration.")
+    converged: bool
+    settings: Settings
+    coupling: CouplingSummary
+    superposition: Superposition | None = None
+    anchors: AnchorSummary | None = None
+    notes: list[str] = Field(default=[], description="Where the input changed what was asked.")

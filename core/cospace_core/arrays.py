@@ -1,0 +1,32 @@
+"""Array types, and the small array operations that every method shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Array | csr_array
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def squared_lengths(rows: Array) -> Array:
+    lengths: Array = np.einsum("ij,ij->i", rows, rows)
+    return lengths
+
+
+def unit_rows(rows: Array) -> Array:
+    """Rows scaled to length 1. An all-zero row stays zero."""
+    lengths = np.sqrt(squared_lengths(rows))
+    scaled: Array = rows / np.where(lengths > 0, lengths, 1)[:, None]
+    return scaled
+
+
+def column_signs(vectors: Array) -> Array:
+    """The signs that make each column's largest entry positive, so that refits agree."""
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return np.where(largest < 0, -1.0, 1.0)

@@ -1,0 +1,102 @@
+"""One input: a matrix whose rows are samples, with what is known about each row."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from cospace_core.arrays import Array, Matrix
+from cospace_core.errors import InputError
+
+Id: TypeAlias = str | int
+Label: TypeAlias = str | int | None
+
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`values` is float32 or float64, dense or CSR, and may be read-only.
+
+    A dictionary or an edge list has two names a row in `pairs`; `values` then holds whatever
+    numbers stood beside them, which may be no columns at all.
+    """
+
+    values: Matrix
+    ids: Sequence[Id] | None = None
+    labels: Sequence[Label] | None = None
+    weights: Array | None = None
+    pairs: Sequence[tuple[Id, Id]] | None = None
+
+    @property
+    def rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def columns(self) -> int:
+        return int(self.values.shape[1])
+
+
+def check_finite(values: Matrix, name: str) -> None:
+    """Refuse NaN and infinity, naming the first one's row and column."""
+    entries = values if isinstance(values, np.ndarray) else values.data
+    # The extremes reveal both faults without a mask as large as the data.
+    if entries.size == 0 or (np.isfinite(entries.min()) and np.isfinite(entries.max())):
+        return
+    first = int(np.flatnonzero(~np.isfinite(entries))[0])
+    if isinstance(values, np.ndarray):
+        row, column = divmod(first, values.shape[1])
+    else:
+        row = int(np.searchsorted(values.indptr, first, side="right")) - 1
+        column = int(values.indices[first])
+    raise InputError(
+        "not_finite",
+        f"{name} has {entries.flat[first]} at row {row}, column {column} (counting from 0). "
+        "Fill that value in, or remove its row.",
+    )
+
+
+def check_lengths(rows: int, name: str, **per_row: Sequence[object] | Array | None) -> None:
+    """Refuse ids, labels or weights that do not have one entry a row."""
+    for field, entries in per_row.items():
+        if entries is not None and len(entries) != rows:
+            raise InputError(
+                "length_mismatch",
+                f"{name} has {rows} rows but {len(entries)} {field}. Give one for each row.",
+            )
+
+
+def check_spread(values: Matrix, name: str) -> None:
+    """Refuse one row, or rows that are all equal: they have no shape to work with."""
+    if min(values.shape) > 0 and _rows_differ(values):
+        return
+    raise InputError(
+        "no_spread",
+        f"{name} has no spread: it needs at least two rows that differ, and has "
+        f"{values.shape[0]} x {values.shape[1]} values with all rows equal.",
+    )
+
+
+def _rows_differ(values: Matrix) -> bool:
+    if isinstance(values, np.ndarray):
+        return bool((values[0] != values[-1]).any() or np.ptp(values, axis=0).any())
+    return bool((values.max(axis=0) != values.min(axis=0)).nnz)
+
+
+def find_rows(references: Sequence[Id], ids: Sequence[Id] | None, rows: int) -> Array:
+    """The row that each reference names, or -1. A repeated id names its first row.
+
+    Text is an id. A whole number is an id where all ids are whole numbers, else a row number.
+    """
+    names = [] if ids is None else [str(name) for name in ids]
+    row_of = {name: row for row, name in reversed(list(enumerate(names)))}
+    numbered = bool(names) and all(_WHOLE_NUMBER.fullmatch(name) for name in names)
+
+    def find(reference: Id) -> int:
+        if isinstance(reference, str) or numbered:
+            return row_of.get(str(reference), -1)
+        return reference if 0 <= reference < rows else -1
+
+    return np.fromiter(map(find, references), np.int64, len(references))
