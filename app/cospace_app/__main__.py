@@ -1,0 +1,3 @@
+from cospace_app.cli.main import main
+
+main()

@@ -1,0 +1,26 @@
+"""The entry of the `cospace` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+# Each command is the function of its own name in the module named here.
+_COMMANDS = {
+    "serve": "serve",
+    "worker": "serve",
+}
+
+
+def main() -> None:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_cospace)
+    # Importing only the command that was asked for keeps the start quick.
+    asked = [name for name in sys.argv[1:2] if name in _COMMANDS]
+    for name in asked or _COMMANDS:
+        app.command()(getattr(import_module(f"cospace_app.cli.{_COMMANDS[name]}"), name))
+    app(prog_name="cospace")
+
+
+def _cospace() -> None:
+    """Put data from different spaces into one, and learn whether it worked."""
