@@ -1,0 +1,1 @@
+"""Result arrays as files, streamed in flat memory."""
