@@ -2,60 +2,185 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix, dense, unit_rows
+from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.table import Id, Label
 
+VIEW_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$"
+
+# scipy's metrics that depend on two rows alone, so that no row's place depends on its batch.
+Metric: TypeAlias = Literal[
+    "euclidean", "cosine", "braycurtis", "canberra", "chebyshev", "cityblock", "correlation",
+    "dice", "hamming", "jaccard", "jensenshannon", "minkowski", "rogerstanimoto", "russellrao",
+    "sokalsneath", "sqeuclidean", "yule",
+]  # fmt: skip
+
 _BLOCK_VALUES = 1 << 19
+_INVERSE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Dissimilarities:
+    """Input rows are dissimilarities: to the `training_rows`, or to all of the view's rows.
+
+    In a graph, whatever is longer than `cap` counts as `beyond`.
+    """
+
+    training_rows: Array
+    cap: float | None = None
+    beyond: float | None = None
+
+    def measure(self, rows: Matrix) -> Array:
+        values = dense(rows)
+        if values.shape[1] != len(self.training_rows):
+            values = values[:, self.training_rows]
+        if self.cap is None or self.beyond is None:
+            return values
+        return np.where(values > self.cap, self.beyond, values)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Input rows are features, placed by their `metric` distances to the `points`."""
+
+    metric: Metric
+    points: Array
+
+    def measure(self, rows: Matrix) -> Array:
+        from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
+
+        with np.errstate(all="ignore"):
+            return cdist(dense(rows), self.points, self.metric)
 
 
 @dataclass(frozen=True)
 class ViewMap:
-    """`embedding = (x - mean) @ projection`, with rows scaled to length 1 where the flags say."""
+    """`embedding = (x - mean) @ projection`, with rows scaled to length 1 where the flags say.
+
+    With `distances`, x is the squares of what they measure, which makes this out-of-sample MDS.
+    """
 
     mean: Array
     projection: Array
     unit_input: bool = False
     unit_embedding: bool = False
+    distances: Dissimilarities | Landmarks | None = None
 
     def apply(self, rows: Matrix) -> Array:
         """Embed rows block by block, in their own precision."""
-        projection = self.projection.astype(rows.dtype, copy=False)
-        embedding = np.empty((rows.shape[0], projection.shape[1]), rows.dtype)
+        embedding = np.empty((rows.shape[0], self.projection.shape[1]), rows.dtype)
 
         def embed_block(block: slice) -> None:
-            part = dense(rows[block])
-            part = unit_rows(part) if self.unit_input else part
-            # Centring in float64 keeps a large offset from eating float32's digits.
-            part = (part - self.mean).astype(rows.dtype, copy=False) @ projection
+            part = self._project(rows[block])
             embedding[block] = unit_rows(part) if self.unit_embedding else part
 
-        parallel_map(embed_block, blocks(rows.shape[0], max(64, _BLOCK_VALUES // rows.shape[1])))
+        sparse = not isinstance(rows, np.ndarray) and self.distances is None
+        width = self.projection.shape[1] if sparse else max(rows.shape[1], len(self.mean))
+        parallel_map(embed_block, blocks(rows.shape[0], max(128, _BLOCK_VALUES // width)))
         return embedding
+
+    def _project(self, rows: Matrix) -> Array:
+        if self.distances is not None:
+            rows = np.square(self.distances.measure(rows), dtype=np.float64)
+        if self.unit_input:
+            rows = unit_length(rows)
+        if not isinstance(rows, np.ndarray):
+            return np.asarray(rows @ self.projection - self._projected_mean)
+        if rows.dtype != np.float32:
+            return np.asarray((rows - self.mean) @ self.projection)
+        mean, projection, remainder = self._single_precision
+        embedded: Array = (rows - mean) @ projection
+        embedded -= remainder
+        return embedded
+
+    @cached_property
+    def _projected_mean(self) -> Array:
+        return np.asarray(self.mean @ self.projection)
+
+    @cached_property
+    def _single_precision(self) -> tuple[Array, Array, Array]:
+        # Taking off what rounding the mean loses keeps a large offset from eating the digits.
+        mean = self.mean.astype(np.float32)
+        remainder = (self.mean - mean) @ self.projection
+        return mean, self.projection.astype(np.float32, copy=False), remainder.astype(np.float32)
 
 
 @dataclass(frozen=True)
 class FittedView:
     """A view's map, and its fitted rows in the common space.
 
-    The way back to the view's own coordinates is `embedding @ inverse + map.mean`.
+    The way back to the view's own coordinates is `(embedding @ inverse + map.mean) * length`.
+    A view that is known by distances has no `inverse`.
     """
 
     map: ViewMap
     embedding: Array
-    inverse: Array
+    inverse: Array | None
     ids: Sequence[Id] | None = None
     labels: Sequence[Label] | None = None
+    length: float = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """`hubness` says whether `match` should correct for hubs, which low dimensions do not have."""
 
     kind: Literal["alignment", "embedding"]
     views: Mapping[str, FittedView]
     hubness: bool = False
+
+
+def unit_length(rows: Matrix) -> Matrix:
+    """`unit_rows`, for sparse rows too."""
+    if isinstance(rows, np.ndarray):
+        return unit_rows(rows)
+    lengths = _lengths(rows)
+    scaled = rows.copy()
+    scaled.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(rows.indptr))
+    return scaled
+
+
+def fit_view(
+    view_map: ViewMap,
+    rows: Matrix,
+    ids: Sequence[Id] | None = None,
+    labels: Sequence[Label] | None = None,
+    embedding: Array | None = None,
+) -> FittedView:
+    """Embed a view's raw rows, unless `embedding` already has them, and fit the way back."""
+    embedding = view_map.apply(rows) if embedding is None else embedding
+    if view_map.distances is not None:
+        return FittedView(view_map, embedding, None, ids, labels)
+    every = slice(None, None, -(-rows.shape[0] // _INVERSE_ROWS))
+    inverse = _fit_inverse(view_map, rows[every], embedding[every])
+    # Where only directions count, rows go back at the length that the view's rows usually have.
+    directions = view_map.unit_input and view_map.unit_embedding
+    length = float(_lengths(rows[every]).mean()) if directions else 1.0
+    return FittedView(view_map, embedding, inverse, ids, labels, length)
+
+
+def _fit_inverse(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:
+    """Regress the rows on their embedding, which also restores what the kept axes predict."""
+    projection = view_map.projection.astype(np.float64, copy=False)
+    if projection.shape[0] <= projection.shape[1] and not view_map.unit_embedding:
+        return np.linalg.pinv(projection)
+    gram, cross = np.zeros((embedding.shape[1],) * 2), np.zeros(projection.T.shape)
+    for block in blocks(len(embedding), 2048):
+        part = unit_length(rows[block]) if view_map.unit_input else rows[block]
+        embedded = embedding[block].astype(np.float64)
+        gram += embedded.T @ embedded
+        if isinstance(part, np.ndarray):
+            cross += embedding[block].T @ (part - view_map.mean).astype(part.dtype, copy=False)
+        else:
+            cross += (part.T @ embedded).T - np.outer(embedded.sum(axis=0), view_map.mean)
+    return np.asarray(np.linalg.pinv(gram, 1e-10, hermitian=True) @ cross)
+
+
+def _lengths(rows: Matrix) -> Array:
+    squares = squared_lengths(rows) if isinstance(rows, np.ndarray) else (rows * rows).sum(axis=1)
+    return np.sqrt(squares)

@@ -1,0 +1,77 @@
+"""How well two embeddings agree with known pairs. No matrix is larger than a block."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cospace_core.arrays import Array, squared_lengths
+from cospace_core.neighbors import nearest
+from cospace_core.parallel import blocks, parallel_map
+
+_BLOCK_VALUES = 1 << 20
+
+
+def partner_ranks(queries: Array, corpus: Array, partners: Array | None = None) -> Array:
+    """How many corpus rows are closer to each query than its partner; a tie counts half.
+
+    Without `partners`, query i belongs with corpus row i.
+    """
+    own = np.arange(len(queries)) if partners is None else partners
+    centre = corpus.mean(axis=0)
+    size = float(np.abs(corpus - centre).max()) or 1.0
+    # Few axes make near ties common, and double precision cheap.
+    dtype = np.float64 if corpus.shape[1] <= 8 else np.float32
+    queries, corpus = (((rows - centre) / size).astype(dtype) for rows in (queries, corpus))
+    halves = squared_lengths(corpus) / 2
+
+    def rank(block: slice) -> Array:
+        scores = queries[block] @ corpus.T
+        scores -= halves
+        bar = scores[np.arange(len(scores)), own[block]][:, None]
+        return np.asarray((_count(scores > bar) + _count(scores >= bar) - 1) / 2)
+
+    rows = max(128, _BLOCK_VALUES // len(corpus))
+    return np.concatenate(parallel_map(rank, blocks(len(queries), rows)))
+
+
+def foscttm(first: Array, second: Array, pairs: Array | None = None) -> float:
+    """The share of rows closer than the true partner, over both directions. Chance is 0.5.
+
+    `pairs` holds (row of first, row of second); without it, rows pair by position.
+    """
+    left, right = (np.arange(len(first)),) * 2 if pairs is None else pairs.T
+    forward = partner_ranks(first[left], second, right).mean() / max(len(second) - 1, 1)
+    backward = partner_ranks(second[right], first, left).mean() / max(len(first) - 1, 1)
+    return float(forward + backward) / 2
+
+
+def precision_at(found: Array, pairs: Array, ks: Sequence[int] = (1,)) -> dict[int, float]:
+    """For each k, the share of queries with one of their partners among their first k finds.
+
+    `found[q]` is query q's corpus rows, best first. `pairs` holds (query, corpus row), many to
+    many; queries in no pair are not counted.
+    """
+    hits = found[pairs[:, 0]] == pairs[:, 1:]
+    queries = len(np.unique(pairs[:, 0]))
+    return {k: len(np.unique(pairs[hits[:, :k].any(axis=1), 0])) / queries for k in ks}
+
+
+def neighbor_recall(queries: Array, corpus: Array, partners: Array, k: int = 10) -> float:
+    """The share of its partner's k nearest corpus rows that a query finds, the partner aside."""
+    k = min(k, len(corpus) - 1)
+    if k < 1:
+        return 1.0
+    wanted = without_own(nearest(corpus[partners], corpus, k + 1).indices, partners)
+    found = without_own(nearest(queries, corpus, k + 1).indices, partners)
+    return float((wanted[:, :, None] == found[:, None, :]).any(axis=2).mean())
+
+
+def without_own(found: Array, own: Array) -> Array:
+    """Each row of finds less one: its own row if that was found, else the last."""
+    order = np.argsort(found == own[:, None], axis=1, kind="stable")
+    return np.take_along_axis(found, order[:, :-1], axis=1)
+
+
+def _count(mask: Array) -> Array:
+    # Counting packed bits is several times faster than summing booleans along an axis.
+    return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.int64))

@@ -1,0 +1,1 @@
+"""What a model answers: transform, match, classify and evaluate."""
