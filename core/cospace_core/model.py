@@ -8,20 +8,21 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
+from cospace_core.errors import InputError
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.table import Id, Label
 
 VIEW_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$"
 
-# scipy's metrics that depend on two rows alone, so that no row's place depends on its batch.
+# scipy's names. The last two take their variances from the training rows, never from a batch.
 Metric: TypeAlias = Literal[
     "euclidean", "cosine", "braycurtis", "canberra", "chebyshev", "cityblock", "correlation",
     "dice", "hamming", "jaccard", "jensenshannon", "minkowski", "rogerstanimoto", "russellrao",
-    "sokalsneath", "sqeuclidean", "yule",
+    "sokalsneath", "sqeuclidean", "yule", "seuclidean", "mahalanobis",
 ]  # fmt: skip
 
 _BLOCK_VALUES = 1 << 19
-_INVERSE_ROWS = 20_000
+_INVERSE_ROWS_AN_AXIS = 50
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,26 @@ class Landmarks:
     metric: Metric
     points: Array
 
+    def check(self, rows: Matrix, place: str) -> None:
+        """Refuse rows for which the metric means nothing."""
+        if self.metric != "jensenshannon":
+            return
+        wrong = np.flatnonzero(((rows < 0).sum(axis=1) > 0) | (rows.sum(axis=1) <= 0))
+        if wrong.size:
+            raise InputError(
+                "bad_metric",
+                f"{place} is compared by jensenshannon, which needs counts or probabilities, but "
+                f"row {wrong[0]} has a negative value or only zeros.",
+            )
+
     def measure(self, rows: Matrix) -> Array:
         from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
 
         with np.errstate(all="ignore"):
-            return cdist(dense(rows), self.points, self.metric)
+            distances = cdist(dense(rows), self.points, self.metric)
+        # 0 / 0: a constant row correlates with nothing, and two empty rows are alike.
+        distances[np.isnan(distances)] = float(self.metric == "correlation")
+        return distances
 
 
 @dataclass(frozen=True)
@@ -71,12 +87,12 @@ class ViewMap:
     unit_embedding: bool = False
     distances: Dissimilarities | Landmarks | None = None
 
-    def apply(self, rows: Matrix) -> Array:
-        """Embed rows block by block, in their own precision."""
-        embedding = np.empty((rows.shape[0], self.projection.shape[1]), rows.dtype)
+    def apply(self, rows: Matrix, dtype: type | None = None) -> Array:
+        """Embed rows block by block, in their own precision unless `dtype` is given."""
+        embedding = np.empty((rows.shape[0], self.projection.shape[1]), dtype or rows.dtype)
 
         def embed_block(block: slice) -> None:
-            part = self._project(rows[block])
+            part = self._project(rows[block].astype(embedding.dtype, copy=False))
             embedding[block] = unit_rows(part) if self.unit_embedding else part
 
         sparse = not isinstance(rows, np.ndarray) and self.distances is None
@@ -156,7 +172,8 @@ def fit_view(
     embedding = view_map.apply(rows) if embedding is None else embedding
     if view_map.distances is not None:
         return FittedView(view_map, embedding, None, ids, labels)
-    every = slice(None, None, -(-rows.shape[0] // _INVERSE_ROWS))
+    enough = max(4000, _INVERSE_ROWS_AN_AXIS * embedding.shape[1])
+    every = slice(None, None, max(1, rows.shape[0] // enough))
     inverse = _fit_inverse(view_map, rows[every], embedding[every])
     # Where only directions count, rows go back at the length that the view's rows usually have.
     directions = view_map.unit_input and view_map.unit_embedding

@@ -1,14 +1,125 @@
-"""The front function of an embedding job."""
+"""The front function of an embedding job: MDS of each view, then GCCA across them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from cospace_core.arrays import Array, column_signs, unit_rows
+from cospace_core.fusion.checks import Problem, check_embedding
+from cospace_core.fusion.gcca import Fit, fit_gcca
+from cospace_core.fusion.heldout import make_folds
+from cospace_core.fusion.moments import Objects, measure_moments
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.report import EmbeddingReport
+from cospace_core.fusion.scaling import Scaling, scale_view
+from cospace_core.fusion.selection import Selection, Settings
+from cospace_core.fusion.summary import summarize
 from cospace_core.fusion.views import View
+from cospace_core.model import FittedView, Model, fit_view
+from cospace_core.parallel import parallel_map
 from cospace_core.solution import Progress, Solution, no_progress
 
 
 def embed(
     views: Sequence[View], options: EmbeddingOptions, progress: Progress = no_progress
 ) -> Solution[EmbeddingReport]:
-    raise NotImplementedError
+    """Put views of the same objects into one space, where an object's views lie close together.
+
+    >>> views = [View(Table(rows), ViewOptions(name=name)) for name, rows in tables.items()]
+    >>> embed(views, EmbeddingOptions()).report.quality.verdict
+    'reliable'
+    """
+    problem = check_embedding(views, options)
+    rng = np.random.default_rng(options.seed)
+    scalings = _scale_views(problem, options, rng, progress)
+
+    progress("covariance", 0.4)
+    objects, units = _training_objects(problem, scalings)
+    known = {k: s.axes.eigenvalues / units[k] ** 2 for k, s in enumerate(scalings) if s.diagonal}
+    moments = measure_moments(objects, known)
+    widths = [view.shape[1] for view in objects.coordinates]
+    selection = Selection(make_folds(objects, moments, rng), widths, len(problem.training), options)
+    del objects
+    settings = selection.choose(lambda done: progress("choose", 0.5 + 0.3 * done))
+    assert settings.dimension is not None
+
+    progress("fit", 0.85)
+    fit = fit_gcca(
+        moments.covariance(), settings.mds_dimension, settings.regularization, settings.dimension
+    ).leading(settings.dimension, settings.weighting)
+    fit = replace(fit, weights=[part / unit for part, unit in zip(fit.weights, units, strict=True)])
+    fitted = _fit_views(problem, scalings, fit, settings)
+    report = summarize(problem, options, scalings, selection, settings, fit, fitted)
+    names = [view.name for view in problem.views]
+    model = Model("embedding", dict(zip(names, fitted, strict=True)), settings.unit_embedding)
+    return Solution(model, report, _arrays(problem, scalings, fitted, settings))
+
+
+def _scale_views(
+    problem: Problem, options: EmbeddingOptions, rng: np.random.Generator, progress: Progress
+) -> list[Scaling]:
+    # Axes that were asked for are a result; axes that the search picks among are only a basis.
+    exact = options.mds_dimension is not None or options.regularization == 0
+    scalings = []
+    for index, view in enumerate(problem.views):
+        progress("mds", 0.4 * index / len(problem.views))
+        rows = problem.training_rows(index)
+        rows = rows[rows >= 0] if options.train_rows else np.sort(rows[rows >= 0])
+        count = view.most_axes(options, len(problem.views), len(rows))
+        scalings.append(scale_view(view, rows, count, exact, rng))
+    return scalings
+
+
+def _training_objects(problem: Problem, scalings: Sequence[Scaling]) -> tuple[Objects, list[float]]:
+    """The training objects' coordinates, and the unit that each view was divided by."""
+    rows = problem.join.rows[:, problem.training]
+    dtype = np.result_type(*(scaling.coordinates for scaling in scalings))
+    views, units = [], []
+    for scaling, own in zip(scalings, rows, strict=True):
+        unit = float(np.sqrt(scaling.axes.eigenvalues.sum() / (own >= 0).sum()))
+        view = scaling.coordinates.astype(dtype, copy=False)
+        # GCCA does not depend on units, so ordinary ones are left, which saves a copy.
+        unit = 1.0 if 1e-3 < unit < 1e3 else unit
+        if unit != 1 or not np.array_equal(own, np.arange(len(view))):
+            view = view[own]
+            view /= unit
+            view[own < 0] = 0
+        views.append(view)
+        units.append(unit)
+    return Objects(views, rows >= 0), units
+
+
+def _fit_views(
+    problem: Problem, scalings: Sequence[Scaling], fit: Fit, settings: Settings
+) -> list[FittedView]:
+    signs = column_signs(fit.weights[0])
+
+    def fit_one(index: int) -> FittedView:
+        table, scaling = problem.views[index].table, scalings[index]
+        weights = (fit.weights[index] * signs).astype(scaling.coordinates.dtype)
+        embedding = scaling.coordinates[:, : len(weights)] @ weights
+        view_map = replace(
+            scaling.map,
+            projection=scaling.map.projection[:, : len(weights)] @ weights,
+            unit_embedding=settings.unit_embedding,
+        )
+        embedding = unit_rows(embedding) if settings.unit_embedding else embedding
+        return fit_view(view_map, table.values, table.ids, table.labels, embedding)
+
+    return parallel_map(fit_one, range(len(scalings)))
+
+
+def _arrays(
+    problem: Problem, scalings: Sequence[Scaling], fitted: Sequence[FittedView], settings: Settings
+) -> dict[str, Array]:
+    join = problem.join
+    dtype = np.result_type(*(view.embedding for view in fitted))
+    consensus = np.zeros((join.rows.shape[1], fitted[0].embedding.shape[1]), dtype)
+    arrays = {"consensus": consensus}
+    for index, view in enumerate(problem.views):
+        arrays[f"{view.name}.mds"] = scalings[index].coordinates[:, : settings.mds_dimension]
+        arrays[f"{view.name}.objects"] = objects = join.objects_of(index)
+        consensus[objects] += fitted[index].embedding
+    consensus /= (join.rows >= 0).sum(axis=0, dtype=dtype)[:, None]
+    return arrays

@@ -40,7 +40,7 @@ class EmbeddingOptions(Options):
         description="Shrinkage of each view's covariance to its mean eigenvalue. 0 is plain CCA.",
     )
     weighting: float | None = Field(
-        None, ge=0, le=8, strict=True, description="Scales axes by this power of their correlation."
+        None, ge=0, le=8, strict=True, description="Scales axes by this power of their strength."
     )
     unit_embedding: bool | None = Field(
         None, strict=True, description="Whether rows of the embedding are scaled to length 1."

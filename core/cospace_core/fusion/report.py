@@ -25,10 +25,10 @@ class ViewReport(Report):
         description="Negative eigenvalues' share of the whole spectrum; 0 for Euclidean data."
     )
     fidelity_error: float
-    heldout_correlation: float | None = Field(description="With the other views, over all axes.")
+    heldout_foscttm: float | None = Field(description="Against the mean of the other views.")
     gain: float | None = Field(
-        description="How much better the other views match held-out objects among themselves "
-        "with this view in the fit, in mean reciprocal rank. Needs three views."
+        description="How much this view, joining the mean of the others, helps to find held-out "
+        "objects from one more view, in mean reciprocal rank. Needs three views."
     )
 
 

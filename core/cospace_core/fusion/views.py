@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
-from cospace_core.fusion.options import ViewOptions
+import numpy as np
+
+from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
 from cospace_core.table import Table
 
 # Other metrics place rows by their distances to this many training rows, so no n x n matrix.
 LANDMARKS = 2000
+# GCCA's cost grows with the cube of all views' axes together.
+_SEARCHED_AXES = 2304
 
 
 @dataclass(frozen=True)
@@ -26,5 +30,18 @@ class View:
     @property
     def is_linear(self) -> bool:
         """Whether its MDS is a PCA of its rows."""
-        linear_metric = self.options.metric in (None, "euclidean", "cosine")
-        return self.options.kind == "features" and linear_metric
+        linear = (None, "euclidean", "cosine", "seuclidean", "mahalanobis")
+        return self.options.kind == "features" and self.options.metric in linear
+
+    def most_axes(self, options: EmbeddingOptions, views: int, training: int) -> int:
+        """How many MDS axes to compute: those asked for, or those that the search may try."""
+        columns = self.table.columns if self.options.kind == "features" else training
+        rank = min(training - 1, columns if self.is_linear else training)
+        if options.mds_dimension is not None or options.regularization == 0:
+            return min(rank, options.mds_dimension or rank)
+        if not (self.is_linear and isinstance(self.table.values, np.ndarray)):
+            most = 256
+        else:
+            most = 1024 if columns <= 1024 else 512
+        most = min(most, max(64, _SEARCHED_AXES // views))
+        return min(rank, max(most, options.dimension or 0))

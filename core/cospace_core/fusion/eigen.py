@@ -1,0 +1,90 @@
+"""The top eigenpairs of a symmetric matrix, by block Lanczos where a full solve would be slow.
+
+ARPACK multiplies one vector at a time and so waits on memory; blocks run at the speed of a
+matrix product, and spread over cores.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cospace_core.arrays import Array
+from cospace_core.parallel import blocks, parallel_map
+
+_DIRECT_SIZE = 600
+_BLOCK = 16
+_ROUGH_TOLERANCE = 1e-2
+
+
+@dataclass(frozen=True)
+class Eigenpairs:
+    """Largest first. `negative_sum` is the size of all negative eigenvalues together."""
+
+    values: Array
+    vectors: Array
+    negative_sum: float
+
+
+def solves_directly(size: int, count: int) -> bool:
+    return size <= max(_DIRECT_SIZE, 5 * count)
+
+
+def top_eigenpairs(matrix: Array, count: int, exact: bool = True) -> Eigenpairs:
+    """Unless `exact`, the last pairs may be rough, which serves when only their span matters."""
+    if solves_directly(len(matrix), count):
+        values, vectors = np.linalg.eigh(matrix)
+        negative_sum = -float(values[values < 0].sum())
+        return Eigenpairs(values[::-1][:count], vectors[:, ::-1][:, :count], negative_sum)
+
+    def multiply(rows: Array) -> Array:
+        strips = blocks(len(matrix), max(256, len(matrix) // 4))
+        return np.vstack(parallel_map(lambda strip: matrix[strip] @ rows.T, strips)).T
+
+    return lanczos(multiply, len(matrix), count, matrix.dtype, exact)
+
+
+def lanczos(
+    multiply: Callable[[Array], Array], size: int, count: int, dtype: np.dtype, exact: bool
+) -> Eigenpairs:
+    """`multiply` applies the matrix to each row of its argument."""
+    block = _BLOCK * (1 + count // 100)
+    tolerance = np.finfo(dtype).eps ** (2 / 3) if exact else _ROUGH_TOLERANCE
+    start = np.random.default_rng(0).standard_normal((block, size)).astype(dtype)
+    basis, rest = np.empty((0, size), dtype), start
+    projected = np.empty((0, 0))
+    target = (2 * count // block + 4) * block
+    while True:
+        used = len(basis)
+        target = min(target, size)
+        basis = np.vstack([basis, np.empty((target - used, size), dtype)])
+        projected = np.pad(projected, (0, target - used))
+        for first in range(used, target, block):
+            last = min(first + block, target)
+            basis[first:last] = _orthonormal(rest, basis[:first])[: last - first]
+            image = multiply(basis[first:last])
+            projected[first:last, :last] = overlaps = image @ basis[:last].T
+            rest = image - overlaps @ basis[:last]
+        values, mixes = np.linalg.eigh(projected)
+        top, top_values = mixes[:, ::-1][:, :count].astype(dtype), values[::-1][:count]
+        residuals = np.linalg.norm(top[-len(rest) :].T @ rest, axis=1)
+        scale = np.maximum(np.abs(top_values), 1e-2 * np.abs(values).max())
+        if target == size or (residuals <= tolerance * scale).all():
+            # The first block is random, so its weights make a quadrature of the whole spectrum.
+            weights = np.square(mixes[:block]).sum(axis=0) * size / block
+            return Eigenpairs(top_values, basis.T @ top, -float(np.minimum(values, 0) @ weights))
+        target += target // 4
+        target += -target % block
+
+
+def _orthonormal(rows: Array, basis: Array) -> Array:
+    """Orthonormal rows that extend the basis, even when `rows` are only rounding noise."""
+    rows = np.linalg.qr(rows.T)[0].T
+    for _ in range(3):
+        rows = rows - (rows @ basis.T) @ basis
+        lengths, turn = np.linalg.eigh(rows @ rows.T)
+        if lengths[0] > 0.25:
+            return np.asarray((turn / np.sqrt(lengths)).T @ rows)
+        noise = np.random.default_rng(len(basis)).standard_normal(rows.shape).astype(rows.dtype)
+        rows = np.linalg.qr((rows + np.finfo(rows.dtype).eps * noise).T)[0].T
+    return rows

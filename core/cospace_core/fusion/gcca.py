@@ -1,0 +1,118 @@
+"""Step two: generalized CCA, from covariance blocks alone.
+
+For views X_k, find weights w_k that maximise the sum of w_k' C_kl w_l over pairs of views, with
+the sum of w_k' R_k w_k fixed. C_kl is a cross-covariance, and R_k = (1 - a) C_kk + a m_k I is a
+view's own covariance, shrunk by a towards its mean eigenvalue m_k. Two views and a = 0 is CCA
+(Sun, Priebe and Tang, "Generalized Canonical Correlation Analysis for Disparate Data Fusion").
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs
+
+from cospace_core.arrays import Array
+from cospace_core.fusion.eigen import top_eigenpairs
+from cospace_core.fusion.moments import Covariance
+from cospace_core.parallel import parallel_map
+
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Each view's weights, strongest axis first. `strengths` are the eigenvalues over the first
+    one, and `correlations` are measured on the training rows."""
+
+    weights: Sequence[Array]
+    correlations: Array
+    strengths: Array
+
+    def leading(self, dimension: int, weighting: float) -> "Fit":
+        """The strongest axes in order of correlation, scaled by a power of their strength."""
+        order = np.argsort(-self.correlations[:dimension], kind="stable")
+        strengths = self.strengths[order]
+        weights = [part[:, order] * strengths**weighting for part in self.weights]
+        return Fit(weights, self.correlations[order], strengths)
+
+
+def most_dimensions(widths: Sequence[int]) -> int:
+    """An axis needs two views that still have a direction to offer."""
+    return sorted(widths)[-2]
+
+
+def fit_gcca(
+    covariance: Covariance, mds_dimension: int, shrinkage: float, count: int, exact: bool = True
+) -> Fit:
+    """The best `count` axes, from each view's first `mds_dimension` coordinates."""
+    views = range(len(covariance.means))
+    count = min(count, most_dimensions([min(len(m), mds_dimension) for m in covariance.means]))
+
+    def block(first: int, second: int) -> Array:
+        return covariance.blocks[first, second][:mds_dimension, :mds_dimension]
+
+    whiteners = parallel_map(lambda view: _whitener(block(view, view), shrinkage), views)
+    pairs = list(combinations(views, 2))
+    cross = parallel_map(lambda p: whiteners[p[0]] @ block(*p) @ whiteners[p[1]].T, pairs)
+    if len(pairs) == 1:
+        directions = _singular_directions(cross[0], count, exact)
+    else:
+        directions = _joint_directions(
+            dict(zip(pairs, cross, strict=True)), whiteners, count, exact
+        )
+    weights = [whitener.T @ part for whitener, part in zip(whiteners, directions, strict=True)]
+
+    def products(first: int, second: int) -> Array:
+        sums = ((block(first, second) @ weights[second]) * weights[first]).sum(axis=0)
+        return np.asarray(sums / max(covariance.counts[first, second] - 1, 1))
+
+    variances = np.maximum([products(view, view) for view in views], _TINY)
+    linked = [pair for pair in pairs if covariance.counts[pair] >= 2]
+    shared = np.array([products(*pair) for pair in linked])
+    correlations = shared / [np.sqrt(variances[k]) * np.sqrt(variances[j]) for k, j in linked]
+    scales = variances.mean(axis=0) ** -0.5
+    strengths = np.mean(shared, axis=0)
+    return Fit(
+        [part * scales for part in weights],
+        np.clip(np.mean(correlations, axis=0), -1, 1),
+        np.maximum(strengths / max(strengths.max(), _TINY), 1e-3),
+    )
+
+
+def _whitener(own: Array, shrinkage: float) -> Array:
+    """T such that T R T' = I, for the shrunk covariance R."""
+    variances = own.diagonal().clip(0)
+    mean = float(variances.mean()) or 1.0
+    factor, invert = get_lapack_funcs(("potrf", "trtri"), (own,))
+    # A fold can have fewer rows than axes, or no spread along one, so some ridge may be needed.
+    for ridge in np.geomspace(10 * np.finfo(own.dtype).eps, 1, 8):
+        diagonal = shrinkage * mean + ridge * (variances + ridge * mean)
+        shrunk = (1 - shrinkage) * own + np.diag(diagonal.astype(own.dtype))
+        lower, failed = factor(shrunk, lower=True)
+        if not failed:
+            break
+    return np.asarray(invert(lower, lower=True)[0])
+
+
+def _singular_directions(cross: Array, count: int, exact: bool) -> list[Array]:
+    """For two views the eigenproblem halves, to the singular vectors of one block."""
+    if cross.shape[0] > cross.shape[1]:
+        return _singular_directions(cross.T, count, exact)[::-1]
+    left = top_eigenpairs(cross @ cross.T, count, exact).vectors
+    right, triangle = np.linalg.qr(cross.T @ left)
+    return [left, right * np.where(triangle.diagonal() < 0, -1, 1).astype(right.dtype)]
+
+
+def _joint_directions(
+    cross: dict[tuple[int, int], Array], whiteners: Sequence[Array], count: int, exact: bool
+) -> list[Array]:
+    ends = np.cumsum([len(whitener) for whitener in whiteners])
+    spans = [slice(end - len(whitener), end) for end, whitener in zip(ends, whiteners, strict=True)]
+    joint = np.zeros((ends[-1], ends[-1]), np.result_type(*whiteners))
+    for (first, second), block in cross.items():
+        joint[spans[first], spans[second]] = block
+        joint[spans[second], spans[first]] = block.T
+    vectors = top_eigenpairs(joint, count, exact).vectors
+    return [vectors[span] for span in spans]

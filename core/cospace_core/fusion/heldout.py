@@ -1,0 +1,135 @@
+"""Folds of the training objects, and how well a fit on the rest matches each fold's views."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from cospace_core.arrays import Array, unit_rows
+from cospace_core.fusion.gcca import Fit
+from cospace_core.fusion.moments import Covariance, Moments, Objects, measure_moments
+from cospace_core.metrics import partner_ranks
+from cospace_core.parallel import parallel_map
+
+_FOLDS = 5
+_LARGEST_FOLD = 1000
+_ENOUGH_HELD_OUT = 600
+_FEWEST_OBJECTS = 6
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Held-out objects, and the covariance of all the others."""
+
+    objects: Objects
+    covariance: Covariance
+
+    def embed(self, fit: Fit) -> Objects:
+        embeddings = []
+        for view, weights in enumerate(fit.weights):
+            width = len(weights)
+            centred = (
+                self.objects.coordinates[view][:, :width] - self.covariance.means[view][:width]
+            )
+            embeddings.append((centred @ weights) * self.objects.present[view, :, None])
+        return Objects(embeddings, self.objects.present)
+
+
+@dataclass(frozen=True)
+class Matching:
+    """How one view's held-out rows find their objects in the mean of other views.
+
+    `significance` is how many standard errors `foscttm` lies below chance.
+    """
+
+    reciprocal_rank: float
+    foscttm: float
+    significance: float
+
+
+def make_folds(objects: Objects, moments: Moments, rng: np.random.Generator) -> list[Fold]:
+    """Five folds, or fewer where fewer hold out enough; none if objects are too few."""
+    firsts, groups = _copies(objects)
+    if len(firsts) < _FEWEST_OBJECTS:
+        return []
+    parts = max(min(_FOLDS, len(firsts) // 2), -(-len(firsts) // _LARGEST_FOLD))
+    chosen = np.array_split(rng.permutation(len(firsts)), parts)
+    needed = -(-_ENOUGH_HELD_OUT // len(chosen[0]))
+
+    def fold(held: Array) -> Fold:
+        removed = measure_moments(objects.take(np.flatnonzero(np.isin(groups, held))))
+        return Fold(objects.take(firsts[held]), moments.without(removed).covariance())
+
+    return [fold(held) for held in chosen[:needed]]
+
+
+def _copies(objects: Objects) -> tuple[Array, Array]:
+    """Each distinct object's first copy, and each object's group. Copies are held out together,
+    or a fit that has merely memorised noise would pass."""
+    count = objects.present.shape[1]
+    ends = np.hstack([view[:, [0, view.shape[1] // 2]] for view in objects.coordinates])
+    keys = np.round(ends / (np.abs(ends).max(axis=0) + 1e-30) * 1e5).astype(np.int64)
+    hashes = keys @ np.random.default_rng(0).integers(1, 2**62, keys.shape[1])
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    # So few distinct rows are categories, and each repeat is evidence.
+    if len(firsts) < 20 and 3 * len(firsts) <= count:
+        return np.arange(count), np.arange(count)
+    return firsts, groups
+
+
+def heldout_correlations(folds: Sequence[Objects]) -> Array:
+    """Each axis's correlation over all folds, averaged over pairs of views."""
+    present = np.hstack([fold.present for fold in folds])
+    views = [np.vstack(parts) for parts in zip(*(f.coordinates for f in folds), strict=True)]
+    sums, weight = np.zeros(views[0].shape[1]), 0
+    for first, second in combinations(range(len(views)), 2):
+        both = present[first] & present[second]
+        left, right = (unit_rows(views[k][both].T.astype(np.float64)) for k in (first, second))
+        sums += (left * right).sum(axis=1) * both.sum()
+        weight += both.sum()
+    return np.clip(sums / max(weight, 1), -1, 1)
+
+
+def at_unit_length(folds: Sequence[Objects], unit: bool) -> list[Objects]:
+    if not unit:
+        return list(folds)
+    return [Objects(list(map(unit_rows, fold.coordinates)), fold.present) for fold in folds]
+
+
+def match_view(folds: Sequence[Objects], view: int, without: int | None = None) -> Matching | None:
+    """None if no fold has two objects that this view shares with the others."""
+    reciprocals, shares, variance = [], [], 0.0
+    for fold in folds:
+        others = [k for k in range(len(fold.coordinates)) if k not in (view, without)]
+        counts = fold.present[others].sum(axis=0)
+        shared = fold.present[view] & (counts > 0)
+        if (size := int(shared.sum())) < 2:
+            continue
+        mean = np.sum([fold.coordinates[k][shared] for k in others], axis=0) / counts[shared, None]
+        ranks = partner_ranks(fold.coordinates[view][shared], mean)
+        reciprocals.append(1 / (1 + ranks))
+        shares.append(ranks / (size - 1))
+        variance += size * (size + 1) / (12 * (size - 1))
+    if not shares:
+        return None
+    share = np.concatenate(shares)
+    significance = float((0.5 - share).sum() / np.sqrt(variance))
+    return Matching(float(np.concatenate(reciprocals).mean()), float(share.mean()), significance)
+
+
+def view_gains(
+    folds: Sequence[Objects], matchings: Sequence[Matching | None]
+) -> list[float | None]:
+    """What each view adds to the mean that up to three of the other views search in."""
+    count = len(matchings)
+
+    def gain(view: int) -> float | None:
+        others = [(view + step) % count for step in range(1, min(count, 4))] if count > 2 else []
+        tries = [(matchings[other], match_view(folds, other, without=view)) for other in others]
+        gains = [
+            full.reciprocal_rank - less.reciprocal_rank for full, less in tries if full and less
+        ]
+        return float(np.mean(gains)) if gains else None
+
+    return parallel_map(gain, range(count))

@@ -1,0 +1,97 @@
+"""Puts an embedding's report together."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cospace_core.fusion.checks import Problem
+from cospace_core.fusion.distortion import commensurability_error, fidelity_errors
+from cospace_core.fusion.gcca import Fit
+from cospace_core.fusion.heldout import at_unit_length, heldout_correlations, match_view, view_gains
+from cospace_core.fusion.options import EmbeddingOptions
+from cospace_core.fusion.report import EmbeddingReport, EmbeddingSettings, ViewReport
+from cospace_core.fusion.scaling import Scaling
+from cospace_core.fusion.selection import Selection, Settings
+from cospace_core.fusion.verdict import judge
+from cospace_core.model import FittedView
+from cospace_core.parallel import parallel_map
+
+
+def summarize(
+    problem: Problem,
+    options: EmbeddingOptions,
+    scalings: Sequence[Scaling],
+    selection: Selection,
+    settings: Settings,
+    fit: Fit,
+    fitted: Sequence[FittedView],
+) -> EmbeddingReport:
+    names = [view.name for view in problem.views]
+    embeddings = [view.embedding for view in fitted]
+    folds = selection.embed_folds(settings)
+    heldout = heldout_correlations(folds) if folds else np.empty(0)
+    folds = at_unit_length(folds, settings.unit_embedding)
+    matchings = parallel_map(lambda view: match_view(folds, view), range(len(names)))
+    gains = view_gains(folds, matchings)
+    fidelity = fidelity_errors(scalings, embeddings)
+    present = problem.join.rows >= 0
+    views = {
+        name: ViewReport(
+            rows=len(embeddings[k]),
+            training_rows=int(present[k, problem.training].sum()),
+            missing_objects=int((~present[k]).sum()),
+            unpaired_rows=int((present[k] & (present.sum(axis=0) == 1)).sum()),
+            unit_input=fitted[k].map.unit_input,
+            mds_dimension=len(fit.weights[k]),
+            spectrum=scalings[k].axes.eigenvalues.tolist(),
+            negative_share=scalings[k].axes.negative_share,
+            fidelity_error=fidelity[k],
+            heldout_foscttm=matching.foscttm if matching else None,
+            gain=gains[k],
+        )
+        for k, (name, matching) in enumerate(zip(names, matchings, strict=True))
+    }
+    features = [views[view.name] for view in problem.views if view.is_linear]
+    return EmbeddingReport(
+        dimension=len(fit.correlations),
+        unit_input=bool(features) and all(view.unit_input for view in features),
+        unit_embedding=settings.unit_embedding,
+        quality=judge(dict(zip(names, matchings, strict=True)), heldout, fit.correlations),
+        correlations=fit.correlations.tolist(),
+        heldout_correlations=heldout.tolist(),
+        fidelity_error=float(np.mean(fidelity)),
+        commensurability_error=commensurability_error(
+            embeddings, problem.join.rows[:, problem.training]
+        ),
+        objects=present.shape[1],
+        training_objects=len(problem.training),
+        settings=EmbeddingSettings(
+            mds_dimension=settings.mds_dimension,
+            regularization=settings.regularization,
+            weighting=settings.weighting,
+        ),
+        views=views,
+        notes=list(_notes(options, len(fit.correlations), views)),
+    )
+
+
+def _notes(
+    options: EmbeddingOptions, dimension: int, views: Mapping[str, ViewReport]
+) -> Iterator[str]:
+    if options.dimension and dimension < options.dimension:
+        ranks = ", ".join(f"{view.mds_dimension} in {name!r}" for name, view in views.items())
+        yield (
+            f"The dimension is capped at {dimension}, not {options.dimension}, by the rank of the "
+            f"views' MDS coordinates: {ranks}."
+        )
+    for name, view in views.items():
+        if options.mds_dimension and view.mds_dimension < options.mds_dimension:
+            yield (
+                f"View {name!r} has rank {view.mds_dimension} (its positive eigenvalues), so it "
+                f"keeps that many MDS axes, not {options.mds_dimension}."
+            )
+        if view.unpaired_rows:
+            yield (
+                f"View {name!r} has {view.unpaired_rows} rows that no other view has. They are "
+                "left out of training, and still embedded."
+            )
