@@ -1,0 +1,1 @@
+"""Figures beside their targets and peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,38 @@
+"""The folder of real data, which is not part of the project."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cospace_core.arrays import Array
+
+
+class MissingDataError(FileNotFoundError):
+    """The task that needs this file is skipped."""
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    root: Path
+
+    def path(self, name: str) -> Path:
+        if not (self.root / name).exists():
+            raise MissingDataError(f"{self.root / name} is missing; set --data to its folder.")
+        return self.root / name
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        with np.load(self.path(f"{name}.npz")) as stored:
+            return dict(stored)
+
+    def vectors(self, name: str) -> Array:
+        """A matrix that is stored in 8 bits, as float32."""
+        stored = self.arrays(name)
+        return np.asarray(stored["q"] * stored["scale"] + stored["offset"], np.float32)
+
+    def ids(self, name: str) -> list[str]:
+        return list(self.arrays(name)["ids"].tolist())
+
+    def dictionary(self, name: str) -> list[tuple[str, str]]:
+        lines = self.path(f"dictionaries/{name}.txt").read_text("utf-8").splitlines()
+        return [(first, second) for first, second in map(str.split, lines)]
