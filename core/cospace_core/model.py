@@ -3,23 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 from cospace_core.errors import InputError
+from cospace_core.names import Metric
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.table import Id, Label
-
-VIEW_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$"
-
-# scipy's names. The last two take their variances from the training rows, never from a batch.
-Metric: TypeAlias = Literal[
-    "euclidean", "cosine", "braycurtis", "canberra", "chebyshev", "cityblock", "correlation",
-    "dice", "hamming", "jaccard", "jensenshannon", "minkowski", "rogerstanimoto", "russellrao",
-    "sokalsneath", "sqeuclidean", "yule", "seuclidean", "mahalanobis",
-]  # fmt: skip
 
 _BLOCK_VALUES = 1 << 19
 _INVERSE_ROWS_AN_AXIS = 50
@@ -186,16 +178,16 @@ def _fit_inverse(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:
     projection = view_map.projection.astype(np.float64, copy=False)
     if projection.shape[0] <= projection.shape[1] and not view_map.unit_embedding:
         return np.linalg.pinv(projection)
-    gram, cross = np.zeros((embedding.shape[1],) * 2), np.zeros(projection.T.shape)
-    for block in blocks(len(embedding), 2048):
-        part = unit_length(rows[block]) if view_map.unit_input else rows[block]
-        embedded = embedding[block].astype(np.float64)
-        gram += embedded.T @ embedded
-        if isinstance(part, np.ndarray):
-            cross += embedding[block].T @ (part - view_map.mean).astype(part.dtype, copy=False)
-        else:
-            cross += (part.T @ embedded).T - np.outer(embedded.sum(axis=0), view_map.mean)
-    return np.asarray(np.linalg.pinv(gram, 1e-10, hermitian=True) @ cross)
+    wide = embedding.astype(np.float64)
+    weights = wide @ np.linalg.pinv(wide.T @ wide, 1e-10, hermitian=True)
+    if not isinstance(rows, np.ndarray):
+        rows = unit_length(rows) if view_map.unit_input else rows
+        return np.asarray((rows.T @ weights).T - np.outer(weights.sum(axis=0), view_map.mean))
+    inverse = np.zeros(projection.T.shape)
+    for block in blocks(len(rows), 2048):
+        part = unit_rows(rows[block]) if view_map.unit_input else rows[block]
+        inverse += weights[block].T @ (part - view_map.mean)
+    return inverse
 
 
 def _lengths(rows: Matrix) -> Array:

@@ -10,15 +10,8 @@ from pydantic import Field, StrictInt, StrictStr, ValidationError
 
 from cospace_core.arrays import Array
 from cospace_core.errors import InputError
-from cospace_core.model import (
-    VIEW_NAME,
-    Dissimilarities,
-    FittedView,
-    Landmarks,
-    Metric,
-    Model,
-    ViewMap,
-)
+from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model, ViewMap
+from cospace_core.names import VIEW_NAME, Metric
 from cospace_core.schema import Options
 
 FORMAT_VERSION = 1

@@ -30,7 +30,7 @@ class Problem:
 
     def training_rows(self, view: int) -> Array:
         """The view's row for each training object, or -1."""
-        return self.join.rows[view, self.training]
+        return np.asarray(self.join.rows[view, self.training])
 
 
 def check_embedding(views: Sequence[View], options: EmbeddingOptions) -> Problem:

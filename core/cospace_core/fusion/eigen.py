@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 
 from cospace_core.arrays import Array
 from cospace_core.parallel import blocks, parallel_map
 
 _DIRECT_SIZE = 600
 _BLOCK = 16
-_ROUGH_TOLERANCE = 1e-2
+_ROUGH_TOLERANCE = 2e-2
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ def solves_directly(size: int, count: int) -> bool:
 def top_eigenpairs(matrix: Array, count: int, exact: bool = True) -> Eigenpairs:
     """Unless `exact`, the last pairs may be rough, which serves when only their span matters."""
     if solves_directly(len(matrix), count):
-        values, vectors = np.linalg.eigh(matrix)
-        negative_sum = -float(values[values < 0].sum())
+        values, vectors = _eigh(matrix)
+        negative_sum = float(_negative_parts(values).sum())
         return Eigenpairs(values[::-1][:count], vectors[:, ::-1][:, :count], negative_sum)
 
     def multiply(rows: Array) -> Array:
-        strips = blocks(len(matrix), max(256, len(matrix) // 4))
-        return np.vstack(parallel_map(lambda strip: matrix[strip] @ rows.T, strips)).T
+        strips = blocks(len(matrix), max(512, -(-len(matrix) // 4)))
+        return np.hstack(parallel_map(lambda strip: rows @ matrix[:, strip], strips))
 
     return lanczos(multiply, len(matrix), count, matrix.dtype, exact)
 
@@ -49,10 +50,10 @@ def lanczos(
 ) -> Eigenpairs:
     """`multiply` applies the matrix to each row of its argument."""
     block = _BLOCK * (1 + count // 100)
-    tolerance = np.finfo(dtype).eps ** (2 / 3) if exact else _ROUGH_TOLERANCE
+    tolerance = np.finfo(dtype).eps ** 0.6 if exact else _ROUGH_TOLERANCE
     start = np.random.default_rng(0).standard_normal((block, size)).astype(dtype)
     basis, rest = np.empty((0, size), dtype), start
-    projected = np.empty((0, 0))
+    projected = np.empty((0, 0), dtype)
     target = (2 * count // block + 4) * block
     while True:
         used = len(basis)
@@ -65,26 +66,42 @@ def lanczos(
             image = multiply(basis[first:last])
             projected[first:last, :last] = overlaps = image @ basis[:last].T
             rest = image - overlaps @ basis[:last]
-        values, mixes = np.linalg.eigh(projected)
-        top, top_values = mixes[:, ::-1][:, :count].astype(dtype), values[::-1][:count]
+        values, mixes = _eigh(projected)
+        top, top_values = mixes[:, ::-1][:, :count].copy(), values[::-1][:count]
         residuals = np.linalg.norm(top[-len(rest) :].T @ rest, axis=1)
-        scale = np.maximum(np.abs(top_values), 1e-2 * np.abs(values).max())
+        scale = np.maximum(np.abs(top_values), (1e-2 if exact else 1) * np.abs(values).max())
         if target == size or (residuals <= tolerance * scale).all():
             # The first block is random, so its weights make a quadrature of the whole spectrum.
             weights = np.square(mixes[:block]).sum(axis=0) * size / block
-            return Eigenpairs(top_values, basis.T @ top, -float(np.minimum(values, 0) @ weights))
+            return Eigenpairs(top_values, basis.T @ top, float(_negative_parts(values) @ weights))
         target += target // 4
         target += -target % block
 
 
+def _negative_parts(values: Array) -> Array:
+    rounding = 100 * np.finfo(values.dtype).eps * np.abs(values).max()
+    return np.where(values < -rounding, -values, 0)
+
+
 def _orthonormal(rows: Array, basis: Array) -> Array:
     """Orthonormal rows that extend the basis, even when `rows` are only rounding noise."""
-    rows = np.linalg.qr(rows.T)[0].T
-    for _ in range(3):
+    eps = np.finfo(rows.dtype).eps
+    for attempt in range(5):
+        squares, turn = np.linalg.eigh(rows @ rows.T)
+        if squares[0] > max(1000 * eps * squares[-1], np.finfo(rows.dtype).tiny):
+            rows = (turn / np.sqrt(squares)).T @ rows
+            if attempt and squares[0] > 0.25:
+                break
+        else:
+            noise = np.random.default_rng(len(basis)).standard_normal(rows.shape)
+            rows = rows + (eps * np.abs(rows).max() or 1) * noise.astype(rows.dtype)
+            rows = np.linalg.qr(rows.T)[0].T
         rows = rows - (rows @ basis.T) @ basis
-        lengths, turn = np.linalg.eigh(rows @ rows.T)
-        if lengths[0] > 0.25:
-            return np.asarray((turn / np.sqrt(lengths)).T @ rows)
-        noise = np.random.default_rng(len(basis)).standard_normal(rows.shape).astype(rows.dtype)
-        rows = np.linalg.qr((rows + np.finfo(rows.dtype).eps * noise).T)[0].T
     return rows
+
+
+def _eigh(matrix: Array) -> tuple[Array, Array]:
+    # numpy lets other threads run, but works in double precision whatever it is given.
+    if matrix.dtype == np.float32:
+        return scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+    return np.linalg.eigh(matrix)

@@ -6,12 +6,12 @@ view's own covariance, shrunk by a towards its mean eigenvalue m_k. Two views an
 (Sun, Priebe and Tang, "Generalized Canonical Correlation Analysis for Disparate Data Fusion").
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import lapack
 
 from cospace_core.arrays import Array
 from cospace_core.fusion.eigen import top_eigenpairs
@@ -85,7 +85,9 @@ def _whitener(own: Array, shrinkage: float) -> Array:
     """T such that T R T' = I, for the shrunk covariance R."""
     variances = own.diagonal().clip(0)
     mean = float(variances.mean()) or 1.0
-    factor, invert = get_lapack_funcs(("potrf", "trtri"), (own,))
+    single = own.dtype == np.float32
+    factor: Callable[..., tuple[Array, int]] = lapack.spotrf if single else lapack.dpotrf
+    invert: Callable[..., tuple[Array, int]] = lapack.strtri if single else lapack.dtrtri
     # A fold can have fewer rows than axes, or no spread along one, so some ridge may be needed.
     for ridge in np.geomspace(10 * np.finfo(own.dtype).eps, 1, 8):
         diagonal = shrinkage * mean + ridge * (variances + ridge * mean)

@@ -44,7 +44,7 @@ def classical_mds(
     vectors -= vectors.mean(axis=0)
     basis = vectors * column_signs(vectors) / (-2 * np.sqrt(values) * unit)
     total = float(gram.trace(dtype=np.float64)) + 2 * pairs.negative_sum
-    share = round(pairs.negative_sum / total, 12) if total else 0.0
+    share = pairs.negative_sum / total if total else 0.0
     return Axes(mean * unit**2, basis, values * unit**2, share)
 
 

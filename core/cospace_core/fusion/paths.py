@@ -21,7 +21,7 @@ def path_lengths(
     def search(block: slice) -> float:
         sources = training_rows[block].astype(np.int64)
         if hops:
-            found = np.full((len(sources), edges.shape[0]), np.inf, np.float32)
+            found: Array = np.full((len(sources), edges.shape[0]), np.inf, np.float32)
             _count_hops(both_ways.indptr.astype(np.int64), neighbours, sources, found)
         else:
             found = dijkstra(edges, directed=False, indices=sources, limit=cap or np.inf)

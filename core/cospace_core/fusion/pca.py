@@ -91,11 +91,15 @@ def _wide_pairs(rows: Matrix, mean: Array, count: int, dtype: type, exact: bool)
         centred: Matrix = (rows - mean).astype(dtype, copy=False)
     else:
         centred = rows.astype(np.float64)
-    gram = dense(centred @ centred.T)
+    gram = inner_products(centred)
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     pairs = top_eigenpairs(gram, count, exact)
     return _other_side(pairs, centred.T @ (pairs.vectors - pairs.vectors.mean(axis=0)))
+
+
+def inner_products(rows: Matrix) -> Array:
+    return np.asarray(rows @ rows.T if isinstance(rows, np.ndarray) else (rows @ rows.T).toarray())
 
 
 def _sparse_pairs(rows: csr_array, mean: Array, count: int, exact: bool) -> Eigenpairs:

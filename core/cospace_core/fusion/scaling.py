@@ -9,7 +9,7 @@ from cospace_core.arrays import Array, Matrix, dense, squared_lengths
 from cospace_core.errors import InputError
 from cospace_core.fusion.mds import Axes, classical_mds
 from cospace_core.fusion.paths import path_lengths
-from cospace_core.fusion.pca import principal_axes, working_precision
+from cospace_core.fusion.pca import inner_products, principal_axes, working_precision
 from cospace_core.fusion.views import LANDMARKS, View
 from cospace_core.model import Dissimilarities, Landmarks, ViewMap, unit_length
 
@@ -90,7 +90,7 @@ def euclidean(rows: Matrix) -> Array:
     """All distances among a few rows."""
     rows = rows.astype(np.float64)
     rows = rows - rows.mean(axis=0) if isinstance(rows, np.ndarray) else rows
-    gram = dense(rows @ rows.T)
+    gram = inner_products(rows)
     return np.asarray(np.sqrt(np.maximum(gram.diagonal() + gram.diagonal()[:, None] - 2 * gram, 0)))
 
 
@@ -129,7 +129,8 @@ def _scale_dissimilarities(
     order = np.argsort(columns) if values.shape[1] == len(training) else slice(None)
     in_order = ViewMap(axes.mean[order], axes.basis[order], distances=Dissimilarities(columns))
     distances = values[np.ix_(training[sample], columns[sample])]
-    return Scaling(view_map, axes, in_order.apply(values, np.float64), training[sample], distances)
+    coordinates = in_order.apply(values, np.float64)
+    return Scaling(view_map, axes, coordinates, training[sample], distances)
 
 
 def _checked(axes: Axes, view: View) -> Axes:

@@ -49,10 +49,9 @@ class Selection:
 
     def choose(self, progress: Callable[[float], None]) -> Settings:
         best = default = self._default()
-        fields = ("regularization", "mds_dimension", "weighting", "regularization", "dimension")
-        for done, field in enumerate((*fields, "unit_embedding") if self._folds else ()):
-            if field not in self._given:
-                best = self._climb(best, field)
+        fields = ("weighting", "regularization", "mds_dimension", "dimension", "unit_embedding")
+        for done, field in enumerate(fields if self._folds else ()):
+            best = self._climb(best, field)
             progress(done / len(fields))
         # The best of many tries at noise looks better than noise is.
         if best != default and self._score(best)[1] < CLEAR_SIGNIFICANCE - 1:
@@ -68,22 +67,26 @@ class Selection:
 
     def _default(self) -> Settings:
         crowded = 10 * max(self._widths) > self._objects
-        default = Settings(max(self._widths), 0.9 if crowded else 0.1, 1.0, True, None)
+        default = Settings(max(self._widths), 0.5 if crowded else 0.01, 2.0, True, None)
         given = replace(default, **self._given)
         return replace(given, mds_dimension=min(given.mds_dimension, max(self._widths)))
 
     def _climb(self, best: Settings, field: str) -> Settings:
+        if field in self._given:
+            return best
         start = self._resolved(best) if field == "dimension" else best
         for direction in self._directions(start, field):
             for value in direction:
                 if self._score(best)[0] > 1 - _WORTHWHILE:
                     return best
                 candidate = replace(best, **{field: value})
+                if field == "regularization":
+                    # Shrinkage spreads the axes' strengths, so each has its own best weighting.
+                    candidate = self._climb(candidate, "weighting")
                 gain = self._score(candidate)[0] - self._score(best)[0]
                 if gain > _WORTHWHILE:
                     best = candidate
-                # Small problems are cheap and noisy, so they look past a dip.
-                elif gain < -_WORTHWHILE * 10 or sum(self._widths) > 600:
+                else:
                     break
             if getattr(best, field) not in (getattr(start, field), None):
                 break

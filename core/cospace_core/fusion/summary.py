@@ -71,7 +71,7 @@ def summarize(
             weighting=settings.weighting,
         ),
         views=views,
-        notes=list(_notes(options, len(fit.correlations), views)),
+        notes=[*_notes(options, len(fit.correlations), views), *_join_notes(problem)],
     )
 
 
@@ -95,3 +95,9 @@ def _notes(
                 f"View {name!r} has {view.unpaired_rows} rows that no other view has. They are "
                 "left out of training, and still embedded."
             )
+
+
+def _join_notes(problem: Problem) -> Iterator[str]:
+    bare = [view.name for view in problem.views if view.table.ids is None]
+    if 0 < len(bare) < len(problem.views):
+        yield f"Rows are joined by position, not by id, because view {bare[0]!r} has no ids."

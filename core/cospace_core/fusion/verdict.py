@@ -10,7 +10,7 @@ from cospace_core.schema import Quality
 CLEAR_SIGNIFICANCE = 5.0
 _WEAK_CORRELATION = 0.4
 # A dozen objects cannot rank that far from chance, but they can agree almost exactly as well.
-_EXACT_CORRELATION, _EXACT_SIGNIFICANCE = 0.98, 3.0
+_EXACT_CORRELATION, _EXACT_FOSCTTM, _EXACT_SIGNIFICANCE = 0.98, 0.1, 3.0
 
 _CHECK_PAIRING = (
     "Check that the views list the same objects in the same order, or give them ids. If the rows "
@@ -41,7 +41,8 @@ def judge(matchings: Mapping[str, Matching | None], heldout: Array, training: Ar
         f"For a held-out object, {evidence['heldout_foscttm']:.1%} of the others lie closer than "
         "its own other views do; by chance it would be 50%.",
     ]
-    needed = _EXACT_SIGNIFICANCE if heldout.max() > _EXACT_CORRELATION else CLEAR_SIGNIFICANCE
+    exact = heldout.max() > _EXACT_CORRELATION and evidence["heldout_foscttm"] < _EXACT_FOSCTTM
+    needed = _EXACT_SIGNIFICANCE if exact else CLEAR_SIGNIFICANCE
     if evidence["significance"] < needed:
         reasons = ["Held-out objects do not match clearly better than by chance.", *measures]
         advice = [_CHECK_PAIRING, "If the pairing is right, give more training objects."]

@@ -1,0 +1,163 @@
+"""Carries labels from some views to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cospace_core.arrays import Array, Matrix
+from cospace_core.errors import InputError
+from cospace_core.fusion.join import join_views
+from cospace_core.model import Model
+from cospace_core.queries.classifiers import (
+    Classifier,
+    Votes,
+    choose_classifier,
+    error_rate,
+    tolerable,
+)
+from cospace_core.queries.memo import remember
+from cospace_core.queries.options import ClassifyOptions
+from cospace_core.queries.smoothing import Smoother, fit_smoother
+from cospace_core.queries.transform import embed_rows, find_view
+from cospace_core.table import Id
+
+_PAPER_VOTERS = 5
+_TESTED_ROWS = 1000
+_SMOOTHED_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Classification:
+    """`probabilities` has a column for each of `classes`."""
+
+    labels: list[Id]
+    classes: list[Id]
+    probabilities: Array
+    method: str
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled rows of the common space. `own` is each fitted row's example there, or -1."""
+
+    rows: Array
+    codes: Array
+    classes: list[Id]
+    own: Array
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    classifier: Classifier
+    smoother: Smoother | None
+    confidence: float
+
+    def probabilities(self, rows: Array) -> Array:
+        scores = self.classifier.scores(rows)
+        scores = self.smoother.apply(rows, scores) if self.smoother else scores
+        return _softmax(self.confidence * scores)
+
+
+def classify(model: Model, options: ClassifyOptions, data: Matrix | None = None) -> Classification:
+    """Label the rows of `data`, or without it the view's fitted rows."""
+    rows = embed_rows(model, options.view, data)
+    examples = labelled_examples(model, options.view, options.train_on)
+    if options.leave_one_out and data is not None:
+        raise InputError("bad_query", "leave_one_out is for the fitted rows. Leave data out.")
+    if options.method == "knn" or options.k or options.leave_one_out or len(examples.rows) == 1:
+        k = options.k or _PAPER_VOTERS
+        votes = Votes(examples.rows, examples.codes, len(examples.classes), k)
+        leaves_out = options.leave_one_out and len(examples.rows) > 1
+        probabilities = votes.scores(rows, examples.own if leaves_out else None)
+        method = votes.method
+    else:
+        key = ("classifier", options.view, frozenset(options.train_on))
+        chosen = remember(
+            model, key, lambda: _choose(examples, model.views[options.view].embedding)
+        )
+        probabilities, method = chosen.probabilities(rows), chosen.classifier.method
+    labels = [examples.classes[code] for code in probabilities.argmax(axis=1)]
+    return Classification(labels, examples.classes, probabilities, method)
+
+
+def labelled_examples(model: Model, view: str, train_on: Sequence[str]) -> Examples:
+    """The mean of each labelled object's `train_on` views. The first label given counts."""
+    find_view(model, view, "view")
+    names = tuple(dict.fromkeys(train_on))
+    return remember(model, ("examples", view, names), lambda: _gather(model, view, names))
+
+
+def _gather(model: Model, view: str, train_on: Sequence[str]) -> Examples:
+    views = [find_view(model, name, "train_on") for name in train_on]
+    objects = objects_of_views(model)
+    count = max(int(found.max()) for found in objects.values()) + 1
+    given = {label for fitted in views for label in fitted.labels or () if label is not None}
+    if not given:
+        labelled = [name for name, fitted in model.views.items() if fitted.labels is not None]
+        raise InputError(
+            "no_labels",
+            f"No view of train_on has labels. Views with labels: {', '.join(labelled) or 'none'}. "
+            "Labels come with a view when its job is submitted.",
+        )
+    classes = sorted(given, key=lambda label: (isinstance(label, str), label))
+    code_of: dict[Id | None, int] = {None: -1} | {label: i for i, label in enumerate(classes)}
+    codes, seen = np.full(count, -1), np.zeros(count, np.float32)
+    sums = np.zeros((count, views[0].embedding.shape[1]), views[0].embedding.dtype)
+    for name, fitted in zip(train_on, views, strict=True):
+        found = objects[name]
+        sums[found] += fitted.embedding
+        seen[found] += 1
+        if fitted.labels is not None:
+            own = [code_of[label] for label in fitted.labels]
+            codes[found] = np.where(codes[found] < 0, own, codes[found])
+    known = codes >= 0
+    place = np.where(known, np.cumsum(known) - 1, -1)
+    return Examples(sums[known] / seen[known, None], codes[known], classes, place[objects[view]])
+
+
+def objects_of_views(model: Model) -> dict[str, Array]:
+    """The object in each fitted row. The rows of an alignment are all different objects."""
+    sizes = [len(view.embedding) for view in model.views.values()]
+    if model.kind == "alignment":
+        parts = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        return dict(zip(model.views, parts, strict=True))
+    join = join_views([view.ids for view in model.views.values()], sizes)
+    return {name: join.objects_of(index) for index, name in enumerate(model.views)}
+
+
+def _choose(examples: Examples, fitted: Array) -> _Chosen:
+    tested = _sample(len(examples.rows), _TESTED_ROWS)
+    rows, codes = examples.rows[tested], examples.codes[tested]
+    classifier, scores = choose_classifier(
+        examples.rows, examples.codes, len(examples.classes), tested
+    )
+    # The labelled rows show whether neighbours share classes at all.
+    smoothed = fit_smoother(rows, scores).settled
+    if error_rate(smoothed, codes) > tolerable(error_rate(scores, codes), rows.shape[1]):
+        return _Chosen(classifier, None, _calibrate(scores, codes))
+    among = fitted[_sample(len(fitted), _SMOOTHED_ROWS)]
+    smoother = fit_smoother(among, classifier.scores(among))
+    return _Chosen(classifier, smoother, _calibrate(smoothed, codes))
+
+
+def _sample(count: int, most: int) -> Array:
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def _calibrate(scores: Array, codes: Array) -> float:
+    """The factor on the scores under which left-out labels are likeliest."""
+    doubt = 1 / (len(codes) + 2)
+
+    def likelihood(factor: float) -> float:
+        logs = np.log(_softmax(factor * scores) + 1e-300)
+        return float(
+            ((1 - doubt) * logs[np.arange(len(codes)), codes] + doubt * logs.mean(1)).sum()
+        )
+
+    return float(max(np.geomspace(1, 100, 16), key=likelihood))
+
+
+def _softmax(scores: Array) -> Array:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -1,0 +1,124 @@
+"""Scores a model against known pairs or labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from cospace_core.arrays import Array
+from cospace_core.errors import InputError
+from cospace_core.fusion.join import join_views
+from cospace_core.metrics import foscttm, neighbor_recall, precision_at
+from cospace_core.model import Model
+from cospace_core.queries.classify import classify
+from cospace_core.queries.match import match_embedded
+from cospace_core.queries.options import ClassifyOptions, EvaluateOptions
+from cospace_core.queries.transform import embed_rows, find_view
+from cospace_core.schema import Report
+from cospace_core.table import Id, Label, Table, check_lengths, find_rows
+
+# FOSCTTM and recall are means, which this many pairs settle to a fraction of a point.
+_MEASURED_PAIRS = 5000
+
+
+class Evaluation(Report):
+    """A score is null where the request gave nothing to measure it by."""
+
+    pairs: int = 0
+    skipped: int = Field(0, description="Pairs that name a row which is not there.")
+    precision_at: dict[int, float] | None = Field(
+        None, description="For each k, the share of queries with a partner in `match`'s first k."
+    )
+    foscttm: float | None = Field(None, description="Share of rows closer than the partner.")
+    neighbor_recall_at_10: float | None = Field(
+        None, description="Share of the partner's ten nearest rows that the query finds too."
+    )
+    accuracy: float | None = Field(None, description="Of `classify`, trained on view `to`.")
+
+
+def evaluate(
+    model: Model,
+    options: EvaluateOptions,
+    data: Table | None = None,
+    corpus: Table | None = None,
+    pairs: Sequence[tuple[Id, Id]] | None = None,
+    labels: Sequence[Label] | None = None,
+) -> Evaluation:
+    """`data` and `corpus` default to the fitted rows, `labels` to the queries' own, and `pairs`
+    to rows of the same id, or else of the same position where that is known to pair them."""
+    queries = _side(model, options.view, data, "view", "data")
+    targets = _side(model, options.to, corpus, "to", "corpus")
+    if pairs is None:
+        positional = (data is None) == (corpus is None) and (
+            data is not None or model.kind == "embedding"
+        )
+        found = _evident_pairs(queries, targets, positional)
+    else:
+        found = _named_pairs(pairs, queries, targets)
+    accuracy = _accuracy(model, options, data, queries.labels, labels)
+    if not len(found):
+        if accuracy is None:
+            raise InputError(
+                "nothing_to_evaluate",
+                "Nothing says which rows belong together. Give pairs, or labels, or data and "
+                "corpus with the same ids or the same objects in the same order.",
+            )
+        return Evaluation(accuracy=accuracy)
+    first, second = np.asarray(queries.values), np.asarray(targets.values)
+    asked, positions = np.unique(found[:, 0], return_inverse=True)
+    best = match_embedded(model, options.view, first[asked], second, max(options.k)).indices
+    some = found[np.random.default_rng(0).permutation(len(found))[:_MEASURED_PAIRS]]
+    return Evaluation(
+        pairs=len(found),
+        skipped=0 if pairs is None else len(pairs) - len(found),
+        precision_at=precision_at(best, np.column_stack([positions, found[:, 1]]), options.k),
+        foscttm=foscttm(first, second, some),
+        neighbor_recall_at_10=neighbor_recall(first[some[:, 0]], second, some[:, 1]),
+        accuracy=accuracy,
+    )
+
+
+def _side(model: Model, view: str, given: Table | None, view_field: str, field: str) -> Table:
+    """The rows in the common space, with their ids and labels."""
+    fitted = find_view(model, view, view_field)
+    rows = embed_rows(model, view, None if given is None else given.values, field)
+    return Table(rows, (given or fitted).ids, (given or fitted).labels)
+
+
+def _evident_pairs(queries: Table, targets: Table, positional: bool) -> Array:
+    named = queries.ids is not None and targets.ids is not None
+    if not named and not (positional and queries.rows == targets.rows):
+        return np.empty((0, 2), np.int64)
+    rows = join_views([queries.ids, targets.ids], [queries.rows, targets.rows]).rows
+    return np.asarray(rows[:, (rows >= 0).all(axis=0)].T)
+
+
+def _named_pairs(pairs: Sequence[tuple[Id, Id]], queries: Table, targets: Table) -> Array:
+    sides = enumerate((queries, targets))
+    rows = np.column_stack([find_rows([p[i] for p in pairs], s.ids, s.rows) for i, s in sides])
+    found = rows[(rows >= 0).all(axis=1)]
+    if not len(found):
+        raise InputError(
+            "bad_pairs",
+            f"None of the {len(pairs)} pairs names a row of view and then a row of to, by id or "
+            f"by row number; they have {queries.rows} and {targets.rows} rows.",
+        )
+    return np.asarray(found)
+
+
+def _accuracy(
+    model: Model,
+    options: EvaluateOptions,
+    data: Table | None,
+    own: Sequence[Label] | None,
+    given: Sequence[Label] | None,
+) -> float | None:
+    truth = own if given is None else given
+    if truth is None or (given is None and model.views[options.to].labels is None):
+        return None
+    rows = len(model.views[options.view].embedding) if data is None else data.rows
+    check_lengths(rows, "data" if data else f"View {options.view!r}", labels=truth)
+    asked = ClassifyOptions(view=options.view, train_on=[options.to])
+    guesses = classify(model, asked, data.values if data else None).labels
+    right = [str(a) == str(b) for a, b in zip(guesses, truth, strict=True) if b is not None]
+    return float(np.mean(right)) if right else None

@@ -1,0 +1,85 @@
+"""New rows into the common space, or on into another view's own coordinates."""
+
+import numpy as np
+
+from cospace_core.arrays import Array, Matrix
+from cospace_core.errors import InputError
+from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model
+from cospace_core.table import check_finite
+
+
+def transform(model: Model, view: str, rows: Matrix, to: str | None = None) -> Array:
+    """Each row's place depends on that row alone. The answer keeps the rows' precision."""
+    output_columns(model, view, rows.shape[1], to)
+    embedding = embed_rows(model, view, rows)
+    if to is None:
+        return embedding
+    target = model.views[to]
+    assert target.inverse is not None
+    back: Array = embedding @ target.inverse.astype(embedding.dtype, copy=False)
+    back += target.map.mean
+    back *= target.length
+    return back
+
+
+def output_columns(model: Model, view: str, columns: int, to: str | None = None) -> int:
+    """How wide the answer is. Refuses what `transform` cannot do, before any row is read."""
+    source = find_view(model, view, "view")
+    _check_columns(source, view, columns, "data")
+    if to is None:
+        return int(source.embedding.shape[1])
+    inverse = find_view(model, to, "to").inverse
+    if inverse is None:
+        raise InputError(
+            "no_coordinates",
+            f"View {to!r} is known by distances, so it has no coordinates to map into. Leave "
+            "`to` out, or use match to find its nearest rows.",
+        )
+    return int(inverse.shape[1])
+
+
+def find_view(model: Model, name: str, field: str) -> FittedView:
+    if name not in model.views:
+        known = ", ".join(map(repr, model.views))
+        raise InputError("unknown_view", f"{field} is {name!r}, but the model's views are {known}.")
+    return model.views[name]
+
+
+def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data") -> Array:
+    """The rows in the common space, or without `rows` the view's fitted ones."""
+    fitted = find_view(model, view, "view")
+    if rows is None:
+        return fitted.embedding
+    _check_columns(fitted, view, rows.shape[1], field)
+    distances = fitted.map.distances
+    if distances is not None:
+        check_finite(rows, field)
+    if isinstance(distances, Landmarks):
+        distances.check(rows, field)
+    elif distances is not None and rows.shape[0] and rows.min() < -1e-3 * abs(rows.max()):
+        raise InputError("not_dissimilarities", f"{field} has negative dissimilarities.")
+    with np.errstate(all="ignore"):
+        embedding = fitted.map.apply(rows)
+    # A bad value shows in the embedding, which is smaller to search than the rows.
+    if not np.isfinite(embedding).all():
+        check_finite(rows, field)
+        raise InputError("not_finite", f"{field} has values too large to embed. Check its units.")
+    return embedding
+
+
+def _check_columns(fitted: FittedView, name: str, columns: int, field: str) -> None:
+    distances, expected = fitted.map.distances, len(fitted.map.mean)
+    if isinstance(distances, Dissimilarities):
+        if columns in (expected, len(fitted.embedding)):
+            return
+        wanted = f"dissimilarities to its {expected} training rows"
+        if expected != len(fitted.embedding):
+            wanted += f", or to all of its {len(fitted.embedding)} rows"
+    else:
+        expected = expected if distances is None else distances.points.shape[1]
+        if columns == expected:
+            return
+        wanted = f"{expected} columns"
+    raise InputError(
+        "column_mismatch", f"{field} has {columns} columns, but view {name!r} takes {wanted}."
+    )
