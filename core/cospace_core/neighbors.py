@@ -1,6 +1,6 @@
 """Exact nearest neighbours, one cache-sized block of scores at a time."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ _CORPUS_BLOCK = 2048
 _STRIDE = 64
 
 
-@dataclass(frozen=True)
-class Neighbors:
+class Neighbors(NamedTuple):
     """For each query, its best corpus rows and their scores, best first."""
 
     indices: Array
@@ -25,17 +24,20 @@ def top_products(queries: Array, corpus: Array, k: int, bonus: Array | None = No
     """The k rows j with the highest `query . corpus[j] + bonus[j]`. Ties go to the first row."""
     queries, corpus = np.asarray(queries, np.float32), np.asarray(corpus, np.float32)
     offsets = np.zeros(len(corpus), np.float32) if bonus is None else bonus.astype(np.float32)
-    k = min(k, len(corpus))
-    indices = np.zeros((len(queries), k), np.int64)
-    scores = np.full((len(queries), k), -np.inf, np.float32)
+    found = no_neighbors(len(queries), min(k, len(corpus)))
+    rows, columns = np.arange(len(queries)), np.arange(len(corpus))
 
-    def search(rows: slice) -> None:
-        for columns in blocks(len(corpus), _CORPUS_BLOCK):
-            products = queries[rows] @ corpus[columns].T
-            _keep_best(products, offsets[columns], columns.start, indices[rows], scores[rows])
+    def search(block: slice) -> None:
+        for part in blocks(len(corpus), _CORPUS_BLOCK):
+            products = queries[block] @ corpus[part].T
+            keep_best(products, offsets[part], rows[block], columns[part], *found)
 
     parallel_map(search, blocks(len(queries), _QUERY_BLOCK))
-    return Neighbors(indices, scores)
+    return found
+
+
+def no_neighbors(count: int, k: int) -> Neighbors:
+    return Neighbors(np.zeros((count, k), np.int64), np.full((count, k), -np.inf, np.float32))
 
 
 def nearest(queries: Array, corpus: Array, k: int) -> Neighbors:
@@ -51,24 +53,27 @@ def nearest(queries: Array, corpus: Array, k: int) -> Neighbors:
 
 
 @kernel
-def _keep_best(products: Array, bonus: Array, first: int, indices: Array, scores: Array) -> None:
+def keep_best(
+    products: Array, bonus: Array, rows: Array, columns: Array, indices: Array, scores: Array
+) -> None:
+    """Merge a block of scores into the best so far. `rows` and `columns` say whose they are."""
     last = scores.shape[1] - 1
-    for row in range(products.shape[0]):
-        for start in range(0, products.shape[1], _STRIDE):
-            part, extra = products[row, start : start + _STRIDE], bonus[start : start + _STRIDE]
+    for i in range(products.shape[0]):
+        line, best, names = products[i], scores[rows[i]], indices[rows[i]]
+        for start in range(0, len(line), _STRIDE):
+            stop = min(start + _STRIDE, len(line))
             # Counting vectorises, and most stretches hold nothing better.
-            better, worst = np.int32(0), scores[row, last]
-            for j in range(len(part)):
-                better = np.int32(better + np.int32(part[j] + extra[j] > worst))
+            better, worst = np.int32(0), best[last]
+            for j in range(np.uint64(start), np.uint64(stop)):
+                better = np.int32(better + np.int32(line[j] + bonus[j] > worst))
             if better == 0:
                 continue
-            for j in range(len(part)):
-                score = part[j] + extra[j]
-                if score > scores[row, last]:
+            for j in range(np.uint64(start), np.uint64(stop)):
+                score = line[j] + bonus[j]
+                if score > worst:
                     place = last
-                    while place > 0 and scores[row, place - 1] < score:
-                        scores[row, place] = scores[row, place - 1]
-                        indices[row, place] = indices[row, place - 1]
+                    while place > 0 and best[place - 1] < score:
+                        best[place], names[place] = best[place - 1], names[place - 1]
                         place -= 1
-                    scores[row, place] = score
-                    indices[row, place] = first + start + j
+                    best[place], names[place] = score, columns[j]
+                    worst = best[last]

@@ -16,6 +16,7 @@ from cospace_core.neighbors import nearest
 from cospace_core.solution import Progress, Solution, no_progress
 from cospace_core.table import Table
 from cospace_core.transport.dense import sinkhorn
+from cospace_core.transport.problem import Marginals
 
 _SAMPLE = 400
 _BLURS = (0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.005)
@@ -50,7 +51,7 @@ def align(
         "coupling.mass": np.full(len(x), 1 / len(x)),
     }
     if len(x) * len(y) <= DENSE_COUPLING_ENTRIES:
-        arrays["coupling.dense"] = sinkhorn(x, y, _even(x), _even(y), _BLURS[-1]).mass
+        arrays["coupling.dense"] = sinkhorn(x, y, Marginals(_even(x), _even(y)), _BLURS[-1]).mass
     views = {
         name: FittedView(fit, rows, np.linalg.pinv(fit.projection), side.ids, side.labels)
         for name, fit, rows, side in zip(
@@ -108,7 +109,7 @@ def _principal_map(side: Table, size: int) -> ViewMap:
 
 def _anneal(x: Array, y: Array, turn: Array) -> tuple[float, Array]:
     for blur in _BLURS:
-        plan = sinkhorn(x @ turn, y, _even(x), _even(y), blur, sweeps=4)
+        plan = sinkhorn(x @ turn, y, Marginals(_even(x), _even(y)), blur, sweeps=4)
         left, _, right = np.linalg.svd(x.T @ plan.mass @ y)
         turn = left @ right
     return -float(nearest(x @ turn, y, 1).scores.mean()), turn

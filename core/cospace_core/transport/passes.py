@@ -35,10 +35,12 @@ def _largest(values: Array) -> np.float32:
 
 
 @kernel
-def exponentiate(scores: Array, peaks: Array) -> None:
-    """Replace each score by exp(score - its row's peak), and record the peaks."""
+def exponentiate(scores: Array, log_v: Array, peaks: Array) -> None:
+    """Replace each score by exp(score + log_v - its row's peak), and record the peaks."""
     for i in range(scores.shape[0]):
         row = scores[i]
+        for j in range(len(row)):
+            row[j] += log_v[j]
         peak = _largest(row)
         peaks[i] = peak
         for j in range(len(row)):

@@ -1,0 +1,80 @@
+"""Near neighbours in sets too large to compare every pair of rows."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cospace_core.arrays import Array, squared_lengths
+from cospace_core.clustering import k_means
+from cospace_core.neighbors import keep_best, no_neighbors, top_products
+from cospace_core.parallel import blocks, parallel_map
+
+_TREE_AXES = 6
+_TREE_FROM_ROWS = 1500
+_ROWS_COMPARED = 20_000
+_QUERIES_A_LIST = 400
+
+
+def closest(queries: Array, corpus: Array, k: int, potential: Array | None = None) -> Array:
+    """For each query, the k rows with the least `|query - corpus[j]|^2 - potential[j]`, in order.
+
+    Exact in few dimensions or up to 30,000 corpus rows. Beyond that a query meets about 20,000
+    rows, those of the clusters nearest to it. Rows should be centred and of about unit size.
+    """
+    k = min(k, len(corpus))
+    if corpus.shape[1] <= _TREE_AXES and len(corpus) >= _TREE_FROM_ROWS:
+        return _by_tree(queries, corpus, k, potential)
+    bonus = ((0 if potential is None else potential) - squared_lengths(corpus)) / 2
+    if len(corpus) <= 1.5 * _ROWS_COMPARED or len(queries) < 2000:
+        return top_products(queries, corpus, k, bonus).indices
+    return _by_clusters(queries, corpus, k, bonus.astype(np.float32))
+
+
+def _by_tree(queries: Array, corpus: Array, k: int, potential: Array | None) -> Array:
+    if potential is not None:
+        # One more axis turns the potential into distance.
+        corpus = np.column_stack([corpus, np.sqrt(potential.max() - potential)])
+        queries = np.column_stack([queries, np.zeros(len(queries))])
+    # Copies of one row cannot be split between leaves, and would make every query scan them all.
+    jitter = np.random.default_rng(0).uniform(-1e-9, 1e-9, corpus.shape)
+    tree = KDTree(corpus + jitter, balanced_tree=False)
+    found = parallel_map(lambda rows: tree.query(queries[rows], k)[1], blocks(len(queries), 8192))
+    return np.concatenate(found).reshape(-1, k)
+
+
+def _by_clusters(queries: Array, corpus: Array, k: int, bonus: Array) -> Array:
+    corpus = corpus.astype(np.float32, copy=False)
+    centres, members = _clusters(corpus)
+    lists = parallel_map(lambda rows: corpus[rows], members)
+    probes = int(np.ceil(len(centres) * _ROWS_COMPARED / len(corpus)))
+    nearness = -squared_lengths(centres) / 2
+    found = no_neighbors(len(queries), k)
+
+    def search(block: slice) -> None:
+        part = queries[block].astype(np.float32, copy=False)
+        probed = top_products(part, centres, probes, nearness).indices
+        # A query's own cluster goes first, so that little from the others displaces its finds.
+        for visits in (probed[:, :1], probed[:, 1:]):
+            for cluster, places in enumerate(_groups(visits.ravel(), len(centres))):
+                rows, columns = places // max(visits.shape[1], 1), members[cluster]
+                for tile in blocks(len(rows), max(16, (1 << 20) // len(columns))):
+                    products = part[rows[tile]] @ lists[cluster].T
+                    keep_best(products, bonus[columns], rows[tile] + block.start, columns, *found)
+
+    size = min(_QUERIES_A_LIST * len(centres) // probes, -(-len(queries) // 2))
+    parallel_map(search, blocks(len(queries), size))
+    return found.indices
+
+
+def _clusters(corpus: Array) -> tuple[Array, list[Array]]:
+    count = int(np.sqrt(len(corpus)))
+    sample = corpus[np.random.default_rng(0).permutation(len(corpus))[: 30 * count]]
+    centres, _ = k_means(sample, np.ones(len(sample)), sample[:count], 5)
+    homes = top_products(corpus, centres, 1, -squared_lengths(centres) / 2).indices[:, 0]
+    members = _groups(homes, len(centres))
+    used = [cluster for cluster, rows in enumerate(members) if len(rows)]
+    return centres[used], [members[cluster] for cluster in used]
+
+
+def _groups(labels: Array, count: int) -> list[Array]:
+    order = np.argsort(labels.astype(np.uint16), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(labels, minlength=count))[:-1])

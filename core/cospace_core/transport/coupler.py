@@ -1,0 +1,54 @@
+"""Couples two sets of any size, again and again as they move."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cospace_core.arrays import Array, Matrix
+from cospace_core.transport.dense import sinkhorn
+from cospace_core.transport.problem import Marginals, Plan
+from cospace_core.transport.sparse import likely_pairs, pair_costs, sparse_sinkhorn
+
+# The largest matrix of all pairs that is ever built.
+DENSE_ENTRIES = 2048 * 2048
+_PARTNERS = 20
+_COOLING = 4.0
+_COLD_START = 0.02
+
+
+class Coupler:
+    """Keeps the potential, and for large sets the likely pairs, from one plan to the next.
+
+    Rows should be centred and of about unit size.
+    """
+
+    def __init__(self, marginals: Marginals) -> None:
+        self.marginals = marginals
+        self.dense = len(marginals.a) * len(marginals.b) <= DENSE_ENTRIES
+        self._potential: Array | None = None
+        self._pairs: csr_array | None = None
+
+    def find_pairs(self, x: Array, y: Array) -> None:
+        """List the likely pairs anew, for sets that have moved far."""
+        if not self.dense:
+            self._pairs = likely_pairs(x, y, _PARTNERS)
+
+    def plan(self, x: Array, y: Array, epsilon: float, tol: float, sweeps: int) -> Plan[Matrix]:
+        plan: Plan[Matrix]
+        if self.dense:
+            if self._potential is None:
+                self._cool(x, y, epsilon)
+            plan = sinkhorn(x, y, self.marginals, epsilon, self._potential, tol, sweeps)
+            self._potential = plan.potential
+            return plan
+        if self._pairs is None:
+            self._pairs = likely_pairs(x, y, _PARTNERS)
+        # Listed pairs may allow no exact plan, and then the potential drifts: it is not reused.
+        costs = pair_costs(x, y, self._pairs)
+        return sparse_sinkhorn(costs, self.marginals, epsilon, None, tol, sweeps)
+
+    def _cool(self, x: Array, y: Array, epsilon: float) -> None:
+        """Sinkhorn crawls from a cold start at a small epsilon, so come down to it in steps."""
+        steps = int(np.log(max(_COLD_START / epsilon, 1)) / np.log(_COOLING))
+        for step in range(steps, 0, -1):
+            warm = sinkhorn(x, y, self.marginals, epsilon * _COOLING**step, self._potential, 3e-3, 30)
+            self._potential = warm.potential

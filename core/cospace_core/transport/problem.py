@@ -1,0 +1,67 @@
+"""What a transport problem asks for, and what comes back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from cospace_core.arrays import Array, Matrix
+
+Mass_co = TypeVar("Mass_co", bound=Matrix, covariant=True)
+
+_FORBIDDEN = 1e4
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """Positive weights that each sum to 1, and the share of each side that has a counterpart.
+
+    A plan has mass 1, and a row carries at most its weight over its side's share. What a row
+    does not carry goes to a slack column, free of cost, and likewise for columns; that makes
+    partial transport an ordinary balanced problem, one row and one column larger.
+    """
+
+    a: Array
+    b: Array
+    shares: tuple[float, float] = (1.0, 1.0)
+
+    @property
+    def partial(self) -> bool:
+        return min(self.shares) < 1
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        return self.a / self.shares[0], self.b / self.shares[1]
+
+    @cached_property
+    def with_slack(self) -> tuple[Array, Array]:
+        rows, columns = self.limits
+        spare_rows, spare_columns = ([1 / share - 1] if share < 1 else [] for share in self.shares)
+        return np.append(rows, spare_columns), np.append(columns, spare_rows)
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Mass_co]):
+    """`potential` is the columns' dual variable, in the cost's units, to warm-start the next."""
+
+    mass: Mass_co
+    potential: Array
+    error: float
+    sweeps: int
+
+
+def lift(x: Array, y: Array, marginals: Marginals) -> tuple[Array, Array]:
+    """Float32 rows whose products are minus the squared distances, slack included.
+
+    x may be a stack of sets.
+    """
+    (m, size), n = x.shape[-2:], len(y)
+    a, b = marginals.with_slack
+    left = np.zeros((*x.shape[:-2], len(a), size + 3), np.float32)
+    right = np.zeros((len(b), size + 3), np.float32)
+    left[..., :m, :size], right[:n, :size] = 2 * x, y
+    left[..., :m, size], right[:n, size] = -np.einsum("...i,...i", x, x), 1
+    left[..., :m, size + 1], right[:n, size + 1] = 1, -np.einsum("...i,...i", y, y)
+    left[..., m:, size + 2], right[n:, size + 2] = _FORBIDDEN, -_FORBIDDEN
+    return left, right

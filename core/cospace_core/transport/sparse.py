@@ -1,0 +1,119 @@
+"""Entropic transport on a short list of likely partners for each row."""
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+
+from cospace_core.arrays import Array
+from cospace_core.index import closest
+from cospace_core.jit import kernel
+from cospace_core.parallel import blocks, parallel_map
+from cospace_core.transport.balance import balance
+from cospace_core.transport.problem import Marginals, Plan
+
+_PARTNERS_OF_A_LONELY_COLUMN = 6
+_ROWS_A_BLOCK = 4096
+_FLOOR = -60.0
+
+
+def likely_pairs(x: Array, y: Array, k: int, potential: Array | None = None) -> csr_array:
+    """Each row's k cheapest columns, and for each column that few rows chose, its nearest rows."""
+    if len(y) > 2 * len(x):
+        # A row must spread over many columns, so the columns do the choosing.
+        return csr_array(likely_pairs(y, x, k).T)
+    found = closest(x, y, k, None if potential is None else potential[: len(y)])
+    wanted = max(1, len(x) // len(y))
+    lonely = np.flatnonzero(np.bincount(found.ravel(), minlength=len(y)) < 3 * wanted)
+    pairs = _pattern(np.arange(len(x)), found, (len(x), len(y)))
+    if not lonely.size:
+        return pairs
+    suitors = closest(y[lonely], x, _PARTNERS_OF_A_LONELY_COLUMN * wanted)
+    return csr_array(pairs + _pattern(lonely, suitors, (len(y), len(x))).T)
+
+
+def _pattern(rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:
+    counts = np.zeros(shape[0] + 1, np.int32)
+    counts[rows + 1] = columns.shape[1]
+    entries = (np.ones(columns.size, bool), columns.astype(np.int32).ravel(), counts.cumsum(dtype=np.int32))
+    pattern = csr_array(entries, shape)
+    pattern.sum_duplicates()
+    return pattern
+
+
+def pair_costs(x: Array, y: Array, pairs: csr_array) -> csr_array:
+    """The squared distance of each listed pair, from differences, so that small ones are exact."""
+    x, y = np.ascontiguousarray(x, np.float32), np.ascontiguousarray(y, np.float32)
+    costs = np.empty(pairs.nnz, np.float32)
+    pointers, columns = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False)
+    parallel_map(
+        lambda rows: _squared_distances(x[rows], y, pointers[rows.start :], columns, costs),
+        blocks(len(x), _ROWS_A_BLOCK),
+    )
+    return with_values(pairs, costs)
+
+
+def with_values(pairs: csr_array, values: Array) -> csr_array:
+    return csr_array((values, pairs.indices, pairs.indptr), pairs.shape)
+
+
+def per_entry(pairs: csr_array, row_values: Array) -> Array:
+    return np.repeat(row_values, np.diff(pairs.indptr))
+
+
+@kernel
+def _squared_distances(x: Array, y: Array, pointers: Array, columns: Array, costs: Array) -> None:
+    for i in range(len(x)):
+        for entry in range(pointers[i], pointers[i + 1]):
+            row, other, total = x[i], y[columns[entry]], np.float32(0)
+            for axis in range(len(row)):
+                total += (row[axis] - other[axis]) ** 2
+            costs[entry] = total
+
+
+class _SparseGibbs:
+    def __init__(self, scores: csr_array, a: Array) -> None:
+        self._scores, self._masses = scores, a
+        self.matrix = scores
+
+    def rebuild(self, log_v: Array) -> Array:
+        scores = self._scores
+        logs = log_v[scores.indices] + scores.data
+        peaks = np.maximum.reduceat(logs, scores.indptr[:-1])
+        logs -= per_entry(scores, peaks)
+        self.matrix = with_values(scores, np.exp(np.maximum(logs, _FLOOR, out=logs), out=logs))
+        return peaks
+
+    def sweep(self, v: Array) -> tuple[Array, Array]:
+        u = self._masses / (self.matrix @ v)
+        return u, u @ self.matrix
+
+
+def sparse_sinkhorn(
+    costs: csr_array,
+    marginals: Marginals,
+    epsilon: float,
+    potential: Array | None = None,
+    tol: float = 1e-3,
+    sweeps: int = 100,
+) -> Plan[csr_array]:
+    """`sinkhorn` where only the listed pairs may carry mass. They may not suffice: see `error`."""
+    a, b = marginals.with_slack
+    scores = with_values(costs, costs.data / np.float32(-epsilon))
+    gibbs = _SparseGibbs(_add_slack(scores, len(a), len(b)) if marginals.partial else scores, a)
+    log_v = np.zeros(len(b)) if potential is None else potential / epsilon
+    scaling = balance(gibbs, a, b, log_v, tol, sweeps)
+    plan = gibbs.matrix
+    plan.data *= per_entry(plan, scaling.u)
+    plan.data *= scaling.v[plan.indices]
+    if marginals.partial:
+        plan = plan[: costs.shape[0], : costs.shape[1]]
+    return Plan(plan, scaling.log_v * epsilon, scaling.error, scaling.sweeps)
+
+
+def _add_slack(scores: csr_array, rows: int, columns: int) -> csr_array:
+    def free(*shape: int) -> csr_array:
+        pattern = csr_array(np.ones(shape, np.float32))
+        return with_values(pattern, np.zeros_like(pattern.data))
+
+    m, n = scores.shape
+    parts = [[scores, free(m, columns - n)], [free(rows - m, n), None]]
+    return csr_array(block_array(parts, format="csr"))
