@@ -1,0 +1,119 @@
+"""The page's examples, generated as the CSV files that a user might bring."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from cospace_core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Example:
+    kind: Literal["alignment", "embedding"]
+    title: str
+    about: str
+    make: Callable[[Generator], dict[str, str]]
+
+    def files(self) -> dict[str, str]:
+        """Each file's name and text, the same every time."""
+        return self.make(np.random.default_rng(0))
+
+
+def _shell(rng: Generator) -> dict[str, str]:
+    along = np.linspace(0, 1, 400) ** 0.75
+    angle, radius = 7 * np.pi * along, 0.25 + along**1.5
+    points = np.column_stack([radius * np.cos(angle), 2.8 * along, 0.8 * radius * np.sin(angle)])
+    parts = [("tip", "whorl", "body", "lip")[row // 100] for row in range(400)]
+    turn = _axes(3, 3, rng)
+    turn *= np.linalg.det(turn)
+    moved = 1.5 * (points + rng.normal(0, 0.012, points.shape)) @ turn + [4.5, 2, 0]
+    return {
+        "shell.csv": _csv(points + rng.normal(0, 0.012, points.shape), "a", parts),
+        "shell-turned.csv": _csv(moved, "b", parts, rng.permutation(400)),
+    }
+
+
+def _two_models(rng: Generator) -> dict[str, str]:
+    centres = _centres(rng)
+    files = {}
+    for name, columns in (("a", 24), ("b", 40)):
+        points, topics = _draw(centres, 1500, rng)
+        files[f"model-{name}.csv"] = _csv(_seen(points, columns, 0.03, rng), name, topics)
+    return files
+
+
+def _unrelated(rng: Generator) -> dict[str, str]:
+    clusters, _ = _draw(_centres(rng), 400, rng)
+    return {"clusters.csv": _csv(clusters, "a"), "noise.csv": _csv(rng.random((400, 8)), "b")}
+
+
+def _three_views(rng: Generator) -> dict[str, str]:
+    points, topics = _draw(_centres(rng), 500, rng)
+    files = {}
+    for name, columns in (("text", 30), ("image", 20), ("audio", 14)):
+        own = np.hstack([points, rng.normal(0, 1.6, (500, 3))])
+        files[f"{name}.csv"] = _csv(_seen(own, columns, 0.1, rng), "item", topics)
+    return files
+
+
+def _centres(rng: Generator) -> Array:
+    return np.asarray(rng.normal(size=(8, 10)) * 0.85 ** np.arange(10))
+
+
+def _draw(centres: Array, count: int, rng: Generator) -> tuple[Array, list[str]]:
+    sizes = np.linspace(3, 1, len(centres))
+    topics = rng.choice(len(centres), count, p=sizes / sizes.sum())
+    spread = rng.normal(size=(count, centres.shape[1])) * 0.2 * centres.std(axis=0)
+    return centres[topics] + spread, [f"topic {topic + 1}" for topic in topics]
+
+
+def _seen(points: Array, columns: int, noise: float, rng: Generator) -> Array:
+    """The points along other axes, in more columns, with noise."""
+    turned = points @ _axes(points.shape[1], columns, rng)
+    return np.asarray(turned + rng.normal(0, noise, turned.shape))
+
+
+def _axes(count: int, columns: int, rng: Generator) -> Array:
+    return np.asarray(np.linalg.qr(rng.normal(size=(columns, count)))[0].T)
+
+
+def _csv(
+    points: Array, prefix: str, labels: Sequence[str] | None = None, order: Array | None = None
+) -> str:
+    columns = [f"x{column}" for column in range(points.shape[1])]
+    lines = [["id", *(["label"] if labels else []), *columns]]
+    for row in range(len(points)) if order is None else order:
+        values = [f"{value:.4f}" for value in points[row]]
+        lines.append([f"{prefix}{row}", *([labels[row]] if labels else []), *values])
+    return "".join(",".join(line) + "\n" for line in lines)
+
+
+EXAMPLES = {
+    "shell": Example(
+        "alignment",
+        "A shape in two poses",
+        "A spiral and a noisy copy that is turned, enlarged and shuffled.",
+        _shell,
+    ),
+    "two-models": Example(
+        "alignment",
+        "Two embedding models",
+        "Different items on the same topics, in 24 and in 40 dimensions.",
+        _two_models,
+    ),
+    "three-views": Example(
+        "embedding",
+        "Three views of one catalogue",
+        "The same 500 items, measured three ways, each with noise of its own.",
+        _three_views,
+    ),
+    "unrelated": Example(
+        "alignment",
+        "Nothing in common",
+        "Clusters against uniform noise. There is no answer; see what the verdict says.",
+        _unrelated,
+    ),
+}
