@@ -1,0 +1,134 @@
+"""The ways in which a table reaches the service: as rows of JSON, as a file, or by its id."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+import numpy as np
+from blake3 import blake3
+from pydantic import (
+    Field,
+    PlainValidator,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic_core import to_json
+
+from cospace_app.bodies import Upload
+from cospace_app.context import LIGHT_BYTES, Service
+from cospace_app.isolation import isolated
+from cospace_app.readers import ReadLimits, ReadOptions, read_file
+from cospace_core.arrays import Array
+from cospace_core.errors import InputError
+from cospace_core.table import Table, check_finite
+from cospace_worker.settings import Settings
+from cospace_worker.store import Store
+from cospace_worker.store.tables import StoredTable, read_table, write_table
+
+Ids = Annotated[list[StrictStr | StrictInt], Field(fail_fast=True)]
+Labels = Annotated[list[StrictStr | StrictInt | None], Field(fail_fast=True)]
+Numbers = Annotated[list[StrictFloat], Field(fail_fast=True)]
+
+_ROWS: TypeAdapter[list[list[float]]] = TypeAdapter(Annotated[list[Numbers], Field(fail_fast=True)])
+_TEXT_ENDINGS = ("", ".csv", ".tsv", ".txt", ".vec")
+
+
+def data_schema(*entries: str) -> WithJsonSchema:
+    rows = {"type": "array", "items": {"type": "array", "items": {"type": list(entries)}}}
+    description = "A dataset's id, or the rows themselves."
+    return WithJsonSchema({"anyOf": [{"type": "string"}, rows], "description": description})
+
+
+def parse_rows(value: Any) -> Array:
+    if not isinstance(value, list) or not value:
+        raise ValueError("Give a dataset's id, or a list of rows such as [[0, 1], [2, 3]]")
+    try:
+        rows = _ROWS.validate_python(value)
+    except ValidationError as error:
+        row, *column = error.errors(include_input=False)[0]["loc"]
+        fault = f"row {row}, column {column[0]} is not a number" if column else ""
+        raise ValueError(fault or f"row {row} is not a list of numbers") from None
+    for number, row_values in enumerate(rows):
+        if len(row_values) != len(rows[0]):
+            raise ValueError(
+                f"row {number} has {len(row_values)} values, but row 0 has {len(rows[0])}"
+            )
+    return np.array(rows, np.float64)
+
+
+def _parse_data(value: Any) -> str | Array:
+    return value if isinstance(value, str) else parse_rows(value)
+
+
+Data = Annotated[str | Array, PlainValidator(_parse_data), data_schema("number")]
+
+
+def load_table(store: Store, data: str | Array, name: str) -> Table:
+    if isinstance(data, str):
+        return read_table(store.blobs, store.datasets.use(data).blob)
+    check_finite(data, name)
+    return Table(data)
+
+
+def store_rows(service: Service, table: Table, name: str) -> StoredTable:
+    """Store a table that came as JSON, under the limits that the readers apply to files."""
+    for side, size in (("rows", table.rows), ("columns", table.columns)):
+        limit = getattr(service.settings, f"max_{side}")
+        if size > limit:
+            raise InputError(
+                "too_large",
+                f"{name} has {size} {side}; the limit is {limit} (COSPACE_MAX_{side.upper()}).",
+            )
+    check_finite(table.values, name)
+    return write_table(service.store.blobs, table)
+
+
+@dataclass(frozen=True)
+class UploadedFile:
+    upload: Upload
+    filename: str | None
+    options: ReadOptions
+
+    @property
+    def dataset_id(self) -> str:
+        """The ending says how a file is read, and the rest of its name says nothing."""
+        options = self.options.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)
+        return "ds_" + blake3(to_json([self.upload.digest, self._endings, options])).hexdigest(16)
+
+    def store(self, service: Service) -> StoredTable:
+        """Read it into a draft. This blocks."""
+        if self._is_harmless():
+            return self._read_into(service.settings, service.store)
+        return isolated(partial(self._read_into, service.settings), service.settings)
+
+    @property
+    def _endings(self) -> list[str]:
+        endings = PurePosixPath((self.filename or "").lower()).suffixes
+        return endings[-2:] if endings[-1:] == [".gz"] else endings[-1:]
+
+    def _is_harmless(self) -> bool:
+        """Whether it is `.npy`, which needs no parsing, or a little plain text."""
+        if self.options.format not in (None, "npy", "table", "vec"):
+            return False
+        with self.upload.path.open("rb") as file:
+            head = file.read(512)
+        if head.startswith(np.lib.format.MAGIC_PREFIX):
+            return self._endings in ([], [".npy"]) and self.options.format in (None, "npy")
+        plain = "".join(self._endings) in _TEXT_ENDINGS and b"\0" not in head
+        return plain and self.upload.size <= LIGHT_BYTES
+
+    def _read_into(self, settings: Settings, store: Store | None = None) -> StoredTable:
+        limits = ReadLimits(
+            max_bytes=settings.max_decompressed_bytes,
+            max_rows=settings.max_rows,
+            max_columns=settings.max_columns,
+            max_json_depth=settings.max_json_depth,
+        )
+        table, report = read_file(self.upload.path, self.filename, self.options, limits)
+        read = report.model_dump(mode="json", exclude_defaults=True)
+        return write_table((store or Store(settings)).blobs, table, read)

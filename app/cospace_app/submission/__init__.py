@@ -1,0 +1,1 @@
+"""From a request, as JSON or as a form, to a job."""

@@ -1,0 +1,136 @@
+"""Answers a request from a run that exists, or stores its inputs and starts one."""
+
+from functools import partial
+
+import structlog
+from blake3 import blake3
+from pydantic_core import to_json
+
+from cospace_app.context import LIGHT_BYTES, Service
+from cospace_app.inputs import UploadedFile, store_rows
+from cospace_app.submission.admission import check_job, choose_lane, estimate_result_bytes
+from cospace_app.submission.requests import JobRequest, Source
+from cospace_core.arrays import dense
+from cospace_core.errors import InputError
+from cospace_core.solution import SOLVER_VERSION
+from cospace_core.table import Table
+from cospace_worker.spec import ANCHORS, Input, Spec
+from cospace_worker.store.errors import StoreError
+from cospace_worker.store.jobs import JobRecord, NewRun, StoredView, Submission
+from cospace_worker.store.tables import Dataset, StoredTable
+
+log = structlog.get_logger()
+
+
+async def submit(service: Service, request: JobRequest, idempotency_key: str | None) -> JobRecord:
+    intake = _Intake(service, request)
+    submission = await service.offload(partial(intake.identify, idempotency_key))
+    job = await service.offload(partial(service.store.jobs.join, submission))
+    if job is None:
+        heavy = intake.size() > LIGHT_BYTES
+        job = await service.offload(partial(intake.start, submission), heavy)
+    log.info("job submitted", job=job.id, run=job.run, kind=job.kind, cached=job.cached)
+    return job
+
+
+class _Intake:
+    def __init__(self, service: Service, request: JobRequest) -> None:
+        self._service = service
+        self._request = request
+        self._parts = request.parts()
+        self._datasets: dict[str, Dataset] = {}
+        self._drafts: list[str] = []
+        limit = service.settings.max_views
+        if request.kind == "embedding" and len(self._parts) > limit:
+            raise InputError(
+                "too_large",
+                f"There are {len(self._parts)} views; the limit is {limit} (COSPACE_MAX_VIEWS).",
+            )
+
+    def identify(self, idempotency_key: str | None) -> Submission:
+        filenames = {}
+        for name, part in self._parts.items():
+            if isinstance(part.data, str):
+                self._datasets[name] = self._find(name, part.data)
+            filenames[name] = getattr(self._datasets.get(name, part.data), "filename", None)
+        inputs = [[name, _digest(part.data), part.fields] for name, part in self._parts.items()]
+        everything = [SOLVER_VERSION, self._request.kind, self._request.options(), inputs]
+        key = idempotency_key and blake3(idempotency_key.encode()).hexdigest()
+        request = blake3(to_json(everything)).hexdigest()
+        return Submission(self._request.kind, request, filenames, key or None)
+
+    def size(self) -> int:
+        total = sum(dataset.info.bytes for dataset in self._datasets.values())
+        for part in self._parts.values():
+            if isinstance(part.data, UploadedFile):
+                total += part.data.upload.size
+            elif isinstance(part.data, Table):
+                total += 8 * part.data.rows * part.data.columns
+        return total
+
+    def start(self, submission: Submission) -> JobRecord:
+        try:
+            return self._service.store.jobs.start(submission, self._prepare())
+        finally:
+            self._service.drafts.difference_update(self._drafts)
+            self._service.store.blobs.discard(self._drafts)
+
+    def _prepare(self) -> NewRun:
+        blobs = self._service.store.blobs
+        tables = {name: self._store(name, part.data) for name, part in self._parts.items()}
+        owned = list(self._drafts)
+        infos = {name: table.info for name, table in tables.items()}
+        inputs = {name: Input(tables[name].blob, **it.fields) for name, it in self._parts.items()}
+        spec = Spec(self._request.kind, self._request.options(), inputs)
+        check_job(spec, infos, blobs, self._service.settings)
+        shown = [name for name in tables if spec.kind == "embedding" or name != ANCHORS]
+        return NewRun(
+            spec=self._draft(spec.write(blobs)),
+            views=[self._view(name, tables[name]) for name in shown],
+            owned=owned,
+            borrowed=[dataset.blob for dataset in self._datasets.values()],
+            lane=choose_lane(spec, infos),
+            result_bytes=estimate_result_bytes(spec, infos),
+        )
+
+    def _find(self, name: str, dataset_id: str) -> Dataset:
+        try:
+            return self._service.store.datasets.use(dataset_id)
+        except StoreError as error:
+            raise StoreError(error.code, f"{name}: {error.detail}") from None
+
+    def _store(self, name: str, data: Source) -> StoredTable:
+        if isinstance(data, str):
+            return StoredTable(blob=self._datasets[name].blob, info=self._datasets[name].info)
+        if isinstance(data, Table):
+            table = store_rows(self._service, data, name)
+        else:
+            try:
+                table = data.store(self._service)
+            except (InputError, StoreError) as error:
+                raise type(error)(error.code, f"{name}: {error.detail}") from None
+        self._draft(table.blob)
+        return table
+
+    def _draft(self, blob: str) -> str:
+        self._drafts.append(blob)
+        self._service.drafts.add(blob)
+        return blob
+
+    def _view(self, name: str, table: StoredTable) -> StoredView:
+        return StoredView(
+            name=name,
+            kind=self._parts[name].fields["view"].get("kind", "features"),
+            dataset=self._datasets[name].id if name in self._datasets else None,
+            blob=table.blob,
+            **table.info.model_dump(include={"rows", "columns", "read"}),
+        )
+
+
+def _digest(data: Source) -> object:
+    """A file differs from a dataset of its content: a job keeps one, and borrows the other."""
+    if isinstance(data, str):
+        return data
+    if isinstance(data, UploadedFile):
+        return ["file", data.dataset_id]
+    return [data.values.shape, data.pairs, blake3(dense(data.values).tobytes()).hexdigest()]

@@ -1,0 +1,45 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.harness import Service
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data with known answers, which is not part of this repository."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("COSPACE_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("set COSPACE_TEST_DATA to the folder of real data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """A whole service with default settings, shared by all tests that do it no harm."""
+    running = Service(tmp_path_factory.mktemp("service") / "data", workers=2)
+    try:
+        yield running.wait_until_ready()
+    finally:
+        running.stop()
+
+
+@pytest.fixture(scope="session")
+def api(service):
+    return service.api
+
+
+@pytest.fixture
+def start_service(tmp_path_factory):
+    """Starts a service of the test's own, as in `start_service(workers=0, api_key="secret")`."""
+    with ExitStack() as stack:
+
+        def start(*arguments, **settings):
+            running = Service(tmp_path_factory.mktemp("service") / "data", *arguments, **settings)
+            stack.callback(running.stop)
+            return running
+
+        yield start

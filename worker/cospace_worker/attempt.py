@@ -1,0 +1,83 @@
+"""One try at a run, inside the process that was forked for it."""
+
+import mmap
+import resource
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import TypeVar
+
+from redis import OutOfMemoryError, RedisError
+
+from cospace_worker.resources import cores
+from cospace_worker.store import Store
+from cospace_worker.store.errors import OUTAGES, StoreError
+from cospace_worker.store.jobs import Usage
+from cospace_worker.store.runs import Claim
+
+Outcome = TypeVar("Outcome")
+
+_PROGRESS_PAUSE = 0.1
+_RETRY_PAUSE = 0.25
+
+
+class Attempt:
+    def __init__(self, store: Store, claim: Claim, storage_patience: float) -> None:
+        self.store = store
+        self.claim = claim
+        self._storage_patience = storage_patience
+        # Shared across the fork: the worker writes it, and the solver reads it.
+        self._cores = mmap.mmap(-1, 1)
+        self.share_host(claim.neighbors)
+        self._stages: dict[str, float] = {}
+        self._stage = "load"
+        self._started = self._stage_started = self._reported = time.monotonic()
+
+    def share_host(self, runs: int) -> None:
+        self._cores[0] = min(255, max(1, cores() // runs))
+
+    def cores(self) -> int:
+        return self._cores[0]
+
+    def progress(self, stage: str, fraction: float) -> None:
+        now = time.monotonic()
+        self._enter(stage, now)
+        if now - self._reported >= _PROGRESS_PAUSE:
+            with suppress(RedisError):
+                shown = round(min(max(float(fraction), 0.0), 1.0), 4)
+                self.store.runs.report_progress(self.claim.ticket, stage, shown)
+            self._reported = time.monotonic()
+
+    def usage(self) -> Usage:
+        now, used = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+        self._enter(self._stage, now)
+        return Usage(
+            cpu_seconds=round(used.ru_utime + used.ru_stime, 4),
+            wall_seconds=round(now - self._started, 4),
+            peak_bytes=used.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+            stages={stage: round(seconds, 4) for stage, seconds in self._stages.items()},
+        )
+
+    def persist(self, action: Callable[[], Outcome]) -> Outcome:
+        """Repeat a call for as long as Redis is away, and for a while if it is full."""
+        give_up = time.monotonic() + self._storage_patience
+        while True:
+            try:
+                return action()
+            except OUTAGES:
+                pass
+            except (StoreError, OutOfMemoryError) as error:
+                code = error.code if isinstance(error, StoreError) else "store_full"
+                waiting = code == "store_full" and time.monotonic() < give_up
+                if not (waiting or code == "write_interrupted"):
+                    raise
+            time.sleep(_RETRY_PAUSE)
+
+    def _enter(self, stage: str, now: float) -> None:
+        self._stages[self._stage] = self._stages.get(self._stage, 0) + now - self._stage_started
+        self._stage, self._stage_started = stage, now
+
+
+current_attempt: ContextVar[Attempt] = ContextVar("attempt")

@@ -1,0 +1,73 @@
+"""The connection to Redis, and the script that makes every change of state."""
+
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+import orjson
+from redis import ConnectionError as RedisConnectionError
+from redis import Redis, RedisError
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from cospace_worker.settings import Settings, SetupError
+from cospace_worker.store.errors import refusal
+from cospace_worker.store.tickets import Tickets
+
+PREFIX = "cospace:"
+CHANGES = f"{PREFIX}changes"
+_PARTS = ("common", "blobs", "datasets", "runs", "jobs", "models", "upkeep")
+_SCRIPT = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
+
+
+def redis_url(settings: Settings) -> str:
+    if settings.redis_url is None:
+        raise SetupError("Set COSPACE_REDIS_URL to the Redis that the service uses.")
+    return settings.redis_url.get_secret_value()
+
+
+def connect(settings: Settings) -> Redis:
+    """A client that replaces a stale connection, but reports an outage at once."""
+    try:
+        return Redis.from_url(
+            redis_url(settings),
+            protocol=2,
+            driver_info=None,
+            max_connections=1000,
+            socket_connect_timeout=2,
+            socket_timeout=10,
+            retry=Retry(ConstantBackoff(0.02), 1, supported_errors=(RedisConnectionError,)),
+        )
+    except ValueError:
+        raise SetupError("COSPACE_REDIS_URL must look like redis://:PASSWORD@HOST:PORT.") from None
+
+
+class Link:
+    def __init__(self, settings: Settings) -> None:
+        self.redis = connect(settings)
+        self.tickets = Tickets(self.redis)
+        self.draft_seconds = 6 * settings.lease_seconds
+        self._script = self.redis.register_script(_SCRIPT)
+        self._settings = orjson.dumps(
+            {
+                "ttl": round(1000 * settings.ttl_seconds),
+                "lease": round(1000 * settings.lease_seconds),
+                "draft_ttl": round(1000 * self.draft_seconds),
+                "budget": int(settings.max_stored_bytes),
+                "max_attempts": settings.max_attempts,
+                "max_queue_depth": settings.max_queue_depth,
+            }
+        )
+
+    def call(self, operation: str, /, **arguments: object) -> Any:
+        """Run one operation of the script. Arguments that are None are left out."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        reply = orjson.loads(self._script(args=[self._settings, operation, orjson.dumps(given)]))
+        if reply["issued"] or reply["voided"]:
+            # The change has been made, and a sweep will make up for a ticket that is lost here.
+            with suppress(RedisError):
+                self.tickets.update(reply["issued"], reply["voided"])
+        value = reply["value"]
+        if isinstance(value, dict) and isinstance(value.get("refused"), str):
+            raise refusal(value["refused"], value)
+        return value

@@ -1,0 +1,72 @@
+-- What every process of the service does on a timer, and the entry of the script.
+
+local function recover_expired_leases(silence)
+  for _, id in ipairs(due('leases')) do
+    -- If nobody could sweep, Redis was away, and nobody could renew a lease either.
+    if silence > settings.lease / 2 then
+      call('ZADD', key('leases'), now + settings.lease, id)
+    else
+      lose(fields(key('run', id)), 'its worker stopped answering')
+    end
+  end
+end
+
+local function reissue_lost_tickets(queues)
+  local waiting = {}
+  for _, queue in ipairs(queues) do
+    for _, ticket in ipairs(call('LRANGE', queue, 0, -1)) do waiting[ticket] = true end
+  end
+  for _, id in ipairs(call('ZRANGEBYSCORE', key('queued'), '-inf', now - settings.lease / 5)) do
+    if not waiting[id .. '-' .. call('HGET', key('run', id), 'turn')] then
+      queue_run(fields(key('run', id)))
+    end
+  end
+end
+
+function operations.sweep(a)
+  local silence = now - (tonumber(call('GET', key('swept'))) or 0)
+  if silence >= 0 and silence < settings.lease / 10 then return false end
+  call('SET', key('swept'), now)
+  recover_expired_leases(silence)
+  reissue_lost_tickets(a.queues)
+  for _, id in ipairs(due('expiries')) do delete_job(id) end
+  for _, id in ipairs(due('datasets')) do delete_dataset(id) end
+  for _, blob in ipairs(due('drafts')) do
+    call('ZREM', key('drafts'), blob)
+    discard({blob})
+  end
+  call('ZREMRANGEBYSCORE', key('workers'), '-inf', now)
+  return counted('freed') > 0 and call('EXISTS', key('compacted')) == 0
+end
+
+function operations.note_compaction(a)
+  if not call('SET', key('compacted'), 1, 'NX', 'PX', a.pause) then return false end
+  call('HSET', key('counts'), 'freed', 0)
+  return true
+end
+
+function operations.enlist(a)
+  call('ZADD', key('workers'), now + settings.lease, a.worker)
+  return true
+end
+
+function operations.retire(a)
+  call('ZREM', key('workers'), a.worker)
+  return true
+end
+
+function operations.statistics()
+  return {counts = fields(key('counts')) or {}, queued = call('ZCARD', key('queued')),
+    running = call('ZCARD', key('leases')), workers = call('ZCOUNT', key('workers'), now, '+inf')}
+end
+
+function operations.format(a)
+  call('SET', key('format'), a.version, 'NX')
+  return tonumber(call('GET', key('format')))
+end
+
+-- A full Redis refuses a script's first write unless that write frees memory, and then allows the
+-- rest. Jobs must be able to end and to be deleted, so new work is refused by `refusal_of_new`.
+call('DEL', key('nothing'))
+local value = operations[ARGV[2]](cjson.decode(ARGV[3]))
+return cjson.encode({value = value, issued = issued, voided = voided})

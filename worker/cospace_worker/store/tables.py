@@ -1,0 +1,99 @@
+"""Tables as blobs, and datasets: the tables that users have uploaded."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, Field, Json
+from scipy.sparse import csr_array
+
+from cospace_core.arrays import Array, Matrix
+from cospace_core.table import Table
+from cospace_worker.store.blobs import Blobs
+from cospace_worker.store.link import Link
+
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+class TableInfo(BaseModel, frozen=True):
+    rows: int
+    columns: int
+    dtype: str
+    sparse: bool
+    has_ids: bool
+    has_labels: bool
+    has_weights: bool
+    has_pairs: bool
+    bytes: int = Field(description="The size of its arrays in memory.")
+    read: dict[str, Any] | None = Field(None, description="How the file was read.")
+
+
+class StoredTable(BaseModel, frozen=True):
+    blob: str
+    info: TableInfo
+
+
+class Dataset(BaseModel, frozen=True):
+    id: str
+    blob: str
+    info: Annotated[TableInfo, Json]
+    filename: str | None = None
+    expires_at: datetime
+
+
+def write_table(blobs: Blobs, table: Table, read: dict[str, Any] | None = None) -> StoredTable:
+    values = table.values
+    arrays: dict[str, Array] = (
+        {"values": values}
+        if isinstance(values, np.ndarray)
+        else {part: getattr(values, part) for part in _SPARSE_PARTS}
+    )
+    if table.weights is not None:
+        arrays["weights"] = table.weights
+    meta = {"shape": values.shape, "ids": table.ids, "labels": table.labels, "pairs": table.pairs}
+    info = TableInfo(
+        rows=table.rows,
+        columns=table.columns,
+        dtype=values.dtype.name,
+        sparse="values" not in arrays,
+        has_ids=table.ids is not None,
+        has_labels=table.labels is not None,
+        has_weights=table.weights is not None,
+        has_pairs=table.pairs is not None,
+        bytes=sum(array.nbytes for array in arrays.values()),
+        read=read,
+    )
+    return StoredTable(blob=blobs.write(meta, arrays), info=info)
+
+
+def read_table(blobs: Blobs, blob: str, stand_in: Array | None = None) -> Table:
+    """With `stand_in`, that takes the place of the dense values, which are then not fetched."""
+    meta, arrays = blobs.load(blob, skip=None if stand_in is None else "values")
+    values: Matrix | None = arrays.get("values", stand_in)
+    if values is None:
+        data, indices, indptr = (arrays[part] for part in _SPARSE_PARTS)
+        values = csr_array((data, indices, indptr), shape=tuple(meta["shape"]))
+    pairs = meta["pairs"] and [(first, second) for first, second in meta["pairs"]]
+    return Table(values, meta["ids"], meta["labels"], arrays.get("weights"), pairs)
+
+
+class Datasets:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def add(self, id: str, table: StoredTable, filename: str | None) -> Dataset:
+        info = table.info.model_dump_json()
+        return Dataset(
+            **self._link.call("add_dataset", id=id, blob=table.blob, info=info, filename=filename)
+        )
+
+    def get(self, id: str) -> Dataset:
+        return Dataset(**self._link.call("get_dataset", id=id))
+
+    def use(self, id: str, filename: str | None = None) -> Dataset:
+        """As `get`, and its time to live starts again."""
+        return Dataset(**self._link.call("use_dataset", id=id, filename=filename))
+
+    def delete(self, id: str) -> None:
+        """Jobs that wait for it or run on it keep its bytes until they end."""
+        self._link.call("delete_dataset", id=id)

@@ -1,0 +1,76 @@
+"""The task that RQ runs. Only workers import this module, since it loads the solvers."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import structlog
+from redis import OutOfMemoryError
+
+from cospace_core.alignment import align as alignment
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.errors import InputError
+from cospace_core.fusion.embed import embed
+from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
+from cospace_core.fusion.views import View
+from cospace_core.parallel import use_cores
+from cospace_core.schema import Report
+from cospace_core.solution import Progress, Solution, no_progress
+from cospace_core.table import Table
+from cospace_worker.attempt import Attempt, current_attempt
+from cospace_worker.spec import ANCHORS, Spec
+from cospace_worker.store.errors import StoreError
+
+log = structlog.get_logger()
+
+
+def solve(ticket: str) -> None:
+    """Any error fails the run for good: the same input would raise it again."""
+    attempt = current_attempt.get()
+    try:
+        _solve_and_publish(attempt)
+    except Exception as error:
+        code, detail = _explain(error)
+        if attempt.persist(lambda: attempt.store.runs.fail(ticket, code, detail)):
+            log.warning("job failed", code=code, exc_info=code == "solver_error")
+
+
+def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> Solution[Report]:
+    if spec.kind == "embedding":
+        return embed(spec.views(tables), EmbeddingOptions(**spec.options), progress)
+    options = AlignmentOptions(**spec.options)
+    source, target = tables["source"], tables["target"]
+    return alignment.align(source, target, options, tables.get(ANCHORS), progress)
+
+
+def warm_up() -> None:
+    """Compile and load all that a job needs, so that every fork inherits it."""
+    alignment.warm_up()
+    values = np.random.default_rng(0).normal(size=(2, 30, 3))
+    views = [View(Table(rows), ViewOptions(name=f"v{i}")) for i, rows in enumerate(values)]
+    embed(views, EmbeddingOptions(), no_progress)
+
+
+def _solve_and_publish(attempt: Attempt) -> None:
+    store, claim = attempt.store, attempt.claim
+    spec = attempt.persist(lambda: Spec.read(store.blobs, claim.spec))
+    with use_cores(attempt.cores):
+        # The tables have no name here, so that they are freed before the result is written.
+        solution = run_solver(
+            spec, attempt.persist(lambda: spec.tables(store.blobs)), attempt.progress
+        )
+    usage = attempt.usage()
+    if attempt.persist(lambda: store.runs.publish(claim.ticket, solution, usage)):
+        log.info("job succeeded", kind=spec.kind, seconds=usage.wall_seconds)
+
+
+def _explain(error: Exception) -> tuple[str, str]:
+    if isinstance(error, InputError | StoreError):
+        return error.code, error.detail
+    if isinstance(error, MemoryError):
+        return "out_of_memory", "The worker's machine ran out of memory. Send fewer rows."
+    if isinstance(error, OutOfMemoryError):
+        return "store_full", "Redis had no room for the result. Delete datasets, jobs or models."
+    return "solver_error", (
+        f"The solver stopped on a fault of its own ({type(error).__name__}). "
+        "The service's log has the details, under this job's id."
+    )
