@@ -27,7 +27,7 @@ def protein(
     name = "protein" if dimension is None else f"protein at d = {dimension}"
 
     def score(result: Result) -> Iterator[Figure]:
-        right = scores.partner_accuracy(*result.embeddings().values(), partners)
+        right = _right_residues(result, partners)
         yield Figure(f"{name}: right residue", right, "%", None if dimension else 95)
         if dimension is None:
             error = 100 * abs(result.report["scale"] * factor - 1)
@@ -47,7 +47,7 @@ def cut_protein(data: DataFolder, model: int, rng: np.random.Generator) -> Probl
     name = "protein with 30% cut"
 
     def score(result: Result) -> Iterator[Figure]:
-        right = scores.partner_accuracy(*result.embeddings().values(), partners)
+        right = _right_residues(result, partners)
         unmatched = scores.unmatched_sources(result)
         yield Figure(f"{name}: right residue", right, "%")
         yield Figure(f"{name}: cut residues left unmatched", scores.percent(unmatched[~kept]), "%")
@@ -73,6 +73,10 @@ def moons(degrees: float, noisy: bool, rng: np.random.Generator) -> Problem:
         yield Figure(f"{name}: 1-NN label", right, "%", at_least=100)
 
     return Problem(name, source, target, score, {"dimension": 2}, partners)
+
+
+def _right_residues(result: Result, partners: Array) -> float:
+    return scores.partner_accuracy(result.embedding("source"), result.embedding("target"), partners)
 
 
 def _residues(data: DataFolder, model: int) -> Array:

@@ -54,7 +54,8 @@ def _graspologic(bench: Bench, problems: list[Problem]) -> tuple[Peer | None, Pe
     run = bench.peer("graspologic_procrustes", sources=sources, targets=targets)
     if run is None:
         return None, None
-    answers = run.outputs["sources"], run.outputs["targets"], [p.partners for p in problems]
+    partners = np.array([problem.partners for problem in problems])
+    answers = run.outputs["sources"], run.outputs["targets"], partners
     share = scores.percent([right >= 95 for right in map(scores.partner_accuracy, *answers)])
     return Peer("graspologic", share), Peer("graspologic", run.cpu_seconds / len(problems))
 

@@ -63,13 +63,15 @@ _SHAPES: dict[str, tuple[str, Callable[[np.random.Generator], Inputs]]] = {
 def width(shape: str, bench: Bench, seed: int) -> Iterator[Figure]:
     command, build = _SHAPES[shape]
     inputs, client = build(np.random.default_rng(seed)), bench.client
-    run = timed(lambda: client.align(**inputs) if command == "align" else client.embed(inputs))
+    run = timed(
+        lambda: client.align(*inputs.values()) if command == "align" else client.embed(inputs)
+    )
     result = run.value
     yield from bench.job_figures(shape, run)
     yield Figure(f"{shape}: client, over the solve", run.seconds - result.usage.wall_seconds, "s")
     with tempfile.TemporaryDirectory() as name:
         files = {view: _save(rows, Path(name, view)) for view, rows in inputs.items()}
-        calls = {
+        calls: dict[str, Callable[[], object]] = {
             **_model_calls(result, inputs),
             "one multipart request, cached": partial(_multipart, bench, command, files),
             "command line, cached": partial(_command_line, bench, command, files, Path(name)),
@@ -106,8 +108,8 @@ def _multipart(bench: Bench, command: str, files: dict[str, Path]) -> None:
 
 def _command_line(bench: Bench, command: str, files: dict[str, Path], folder: Path) -> None:
     address = {"COSPACE_URL": bench.address.url, "COSPACE_API_KEY": bench.address.api_key or ""}
-    call = [sys.executable, "-m", "cospace_app", command, *files.values()]
-    call += ["--output", folder / "result", "--accept", "unreliable"]
+    call = [sys.executable, "-m", "cospace_app", command, *map(str, files.values())]
+    call += ["--output", str(folder / "result"), "--accept", "unreliable"]
     subprocess.run(call, env=os.environ | address, check=True, capture_output=True)
 
 

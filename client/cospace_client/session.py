@@ -4,6 +4,7 @@ import json
 import os
 import random
 import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,6 +85,8 @@ class Session:
             # Data for this machine must not travel through the environment's proxy.
             trust_env=address.host not in _LOOPBACK,
         )
+        # A result outlives the client that made it, and few scripts close either.
+        weakref.finalize(self, self._http.close)
 
     def close(self) -> None:
         self._http.close()

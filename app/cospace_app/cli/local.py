@@ -2,12 +2,14 @@
 
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from cospace_client import CospaceError
@@ -41,7 +43,7 @@ def local_service(*arguments: str) -> Iterator[Address]:
                 stderr=errors,
                 text=True,
                 start_new_session=True,
-                preexec_fn=die_with_parent,
+                preexec_fn=partial(die_with_parent, os.getpid(), signal.SIGTERM),
             ) as process,
         ):
             try:

@@ -7,13 +7,23 @@ import typer
 
 # Each command is the function of its own name in the module named here.
 _COMMANDS = {
+    "align": "align",
+    "embed": "embed",
+    "transform": "transform",
+    "jobs": "jobs",
+    "cancel": "jobs",
     "serve": "serve",
     "worker": "serve",
 }
 
 
 def main() -> None:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
     app.callback()(_cospace)
     # Importing only the command that was asked for keeps the start quick.
     asked = [name for name in sys.argv[1:2] if name in _COMMANDS]

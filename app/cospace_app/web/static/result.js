@@ -16,7 +16,11 @@ export async function showResult(job, stage, signal) {
   );
   const lower = element("div", { class: "lower" }, downloads(job));
   stage.append(verdict(job), plots, lower);
-  const sample = await loadSample(job, signal);
+  // The verdict and the downloads stay, whatever happens to the plots.
+  const sample = await loadSample(job, signal).catch((error) => {
+    plots.replaceChildren(element("p", { class: "card error" }, error.message));
+  });
+  if (!sample) return;
   plots.replaceChildren(...spaces(sample, signal));
   lower.prepend(
     ...(job.kind === "alignment"

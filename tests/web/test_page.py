@@ -1,0 +1,112 @@
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.client.samples import ROWS, SHAPE, write_csv, write_samples
+
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+MARKUP = "<img src=x onerror=alert(1)>"
+# Counts a canvas's pixels in the first two views' colours, blue and orange.
+COLOURED_PIXELS = """canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const counts = [0, 0];
+    for (let at = 0; at < data.length; at += 4) {
+        if (Math.abs(data[at] - data[at + 2]) > 60) counts[Number(data[at] > data[at + 2])]++;
+    }
+    return counts;
+}"""
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """Fails on a script's error, on a breach of the page's policy, and on any other host."""
+    faults, hosts = [], set()
+    page = browser.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+    page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+    yield page
+    page.close()
+    assert faults == []
+    assert len(hosts) == 1
+
+
+def assert_drawn(page):
+    expect(page.locator("canvas")).to_have_count(2)
+    expect(page.locator("svg.chart")).to_have_count(2)
+    for canvas in page.locator("canvas").all():
+        assert min(canvas.evaluate(COLOURED_PIXELS)) > 50
+
+
+def downloaded_embedding(page):
+    with page.expect_download() as started:
+        page.get_by_label("Download source.embedding.npy").click()
+    return np.load(started.value.path())
+
+
+@pytest.mark.parametrize(
+    ("title", "verdict"),
+    [
+        ("A shape in two poses", "reliable"),
+        ("Two embedding models", "reliable"),
+        ("Three views of one catalogue", "reliable"),
+        ("Nothing in common", "unreliable"),
+    ],
+)
+def test_an_example_runs_to_its_verdict(page, service, title, verdict):
+    policy = page.goto(service.url).headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    page.get_by_text(title).click()
+    assert page.locator(".verdict h2").text_content(timeout=60_000) == verdict
+    assert_drawn(page)
+    expect(page.locator("#recent [aria-current]")).to_contain_text(verdict)
+
+
+def test_a_users_files_with_markup_in_them_stay_text(page, service, tmp_path):
+    source = write_csv(tmp_path / f"{MARKUP}.csv", SHAPE, label=[MARKUP, "plain"] * (ROWS // 2))
+    page.goto(service.url)
+    expect(page.locator(".example").first).to_be_visible()
+    page.set_input_files("#chooser", [source, write_samples(tmp_path) / "target.csv"])
+    expect(page.locator("#files li").first).to_contain_text("200 × 3")  # noqa: RUF001
+    page.get_by_text("Options").click()
+    page.locator("#options").get_by_label("dimension").fill("2")
+    page.get_by_role("button", name="Run").click()
+    assert_drawn(page)
+    page.get_by_label("colour by label").check()
+    for place in (".job-heading", "#recent", ".legend"):
+        expect(page.locator(place).first).to_contain_text(MARKUP)
+    assert page.locator("img").count() == 1
+    assert downloaded_embedding(page).shape == (ROWS, 2)
+
+
+def test_an_unreadable_file_says_why_and_can_be_settled(page, service, tmp_path):
+    np.savez(tmp_path / "two.npz", first=SHAPE, second=SHAPE[:50])
+    page.goto(service.url)
+    expect(page.locator(".example").first).to_be_visible()
+    page.set_input_files("#chooser", tmp_path / "two.npz")
+    page.locator("#files .error").filter(has_text="key").click()
+    page.locator("#files").get_by_label("key").fill("second")
+    page.keyboard.press("Tab")
+    expect(page.locator("#files summary")).to_contain_text("50 × 3")  # noqa: RUF001
+
+
+def test_a_service_with_a_key_asks_for_it(page, start_service):
+    page.goto(start_service("--workers", "1", api_key="k" * 16).url)
+    for key, hint in (("wrong", "COSPACE_API_KEY"), ("k" * 16, "refused")):
+        expect(page.locator("#key-hint")).to_contain_text(hint)
+        page.get_by_label("API key").fill(key)
+        page.keyboard.press("Enter")
+    page.get_by_text("A shape in two poses").click()
+    assert_drawn(page)
+    assert downloaded_embedding(page).shape == (400, 3)
