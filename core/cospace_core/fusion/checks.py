@@ -18,6 +18,7 @@ from cospace_core.table import Id, check_finite, check_lengths, check_spread, fi
 # Of the largest entry: what printing a matrix with a few digits can explain.
 _ROUNDING = 1e-3
 _TILE = 512
+_LARGEST = 1e60
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,25 @@ def _check_options(view: View) -> None:
 def _check_view(view: View) -> None:
     table = view.table
     check_lengths(table.rows, view.place, ids=table.ids, labels=table.labels)
-    check_finite(table.values, view.place)
+    _check_size(view)
     if view.options.kind == "dissimilarities":
         _check_dissimilarities(view)
     if view.options.kind != "graph":
         check_spread(table.values, view.place)
+
+
+def _check_size(view: View) -> None:
+    values = view.table.values
+    entries = values if isinstance(values, np.ndarray) else values.data
+    size = max(float(entries.max(initial=0)), -float(entries.min(initial=0)))
+    if size == 0 or 1 / _LARGEST < size < _LARGEST:
+        return
+    check_finite(values, view.place)
+    raise InputError(
+        "not_finite",
+        f"{view.place} has values of size {size:g}, too {'large' if size > 1 else 'small'} to "
+        "square. Change its units.",
+    )
 
 
 def _check_dissimilarities(view: View) -> None:

@@ -10,7 +10,7 @@ from cospace_core.fusion.checks import Problem, check_embedding
 from cospace_core.fusion.gcca import Fit, fit_gcca
 from cospace_core.fusion.heldout import make_folds
 from cospace_core.fusion.moments import Objects, measure_moments
-from cospace_core.fusion.options import EmbeddingOptions
+from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
 from cospace_core.fusion.report import EmbeddingReport
 from cospace_core.fusion.scaling import Scaling, scale_view
 from cospace_core.fusion.selection import Selection, Settings
@@ -19,6 +19,7 @@ from cospace_core.fusion.views import View
 from cospace_core.model import FittedView, Model, fit_view
 from cospace_core.parallel import parallel_map
 from cospace_core.solution import Progress, Solution, no_progress
+from cospace_core.table import Table
 
 
 def embed(
@@ -123,3 +124,10 @@ def _arrays(
         consensus[objects] += fitted[index].embedding
     consensus /= (join.rows >= 0).sum(axis=0, dtype=dtype)[:, None]
     return arrays
+
+
+def warm_up() -> None:
+    """Load the compiled kernels and whatever is imported on first use."""
+    ring = np.roll(np.eye(12), 1, axis=0)
+    kinds = (ViewOptions(name="a", kind="graph"), ViewOptions(name="b", metric="cityblock"))
+    embed([View(Table(ring), options) for options in kinds], EmbeddingOptions())

@@ -38,14 +38,10 @@ def scale_view(
     """Fit at most `count` axes on the `training` rows, and place every row."""
     sample = _some(np.arange(len(training)), _SAMPLE, rng)
     if view.is_linear:
-        scaling = _scale_features(view, training, sample, count, exact)
-    elif view.options.kind == "features":
-        scaling = _scale_by_landmarks(view, training, _some(training, LANDMARKS, rng), count, exact)
-    else:
-        scaling = _scale_dissimilarities(view, training, sample, count, exact)
-    if not np.isfinite(scaling.axes.eigenvalues).all():
-        raise InputError("not_finite", f"{view.place} has values too large to square. Rescale it.")
-    return scaling
+        return _scale_features(view, training, sample, count, exact)
+    if view.options.kind == "features":
+        return _scale_by_landmarks(view, training, _some(training, LANDMARKS, rng), count, exact)
+    return _scale_dissimilarities(view, training, sample, count, exact)
 
 
 def _some(rows: Array, most: int, rng: np.random.Generator) -> Array:

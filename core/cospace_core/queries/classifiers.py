@@ -71,7 +71,7 @@ def choose_classifier(
     rows: Array, codes: Array, classes: int, tested: Array
 ) -> tuple[Classifier, Array]:
     """The smoothest classifier that is nearly the best at leave-one-out on the `tested` rows,
-    and its scores there."""
+    and its scores there. The first rows must be a fair sample of all."""
     voters = [Votes(rows, codes, classes, k) for k in _VOTERS]
     candidates: list[tuple[Classifier, Array]] = [
         *(_ridges(rows, codes, classes, tested) if classes <= _RIDGE_CLASSES else ()),
@@ -96,9 +96,8 @@ def error_rate(scores: Array, codes: Array) -> float:
 def _ridges(
     rows: Array, codes: Array, classes: int, tested: Array
 ) -> list[tuple[KernelRidge, Array]]:
-    order = _rare_classes_first(codes)
-    used = np.union1d(order[:_RIDGE_ROWS], tested)
-    landmarks = rows[order[:_LANDMARKS]].astype(np.float64)
+    used = np.union1d(np.arange(min(len(rows), _RIDGE_ROWS)), tested)
+    landmarks = rows[:_LANDMARKS].astype(np.float64)
     targets = np.eye(classes)[codes[used]]
     prior = targets.mean(axis=0)
     targets -= prior
@@ -117,15 +116,6 @@ def _ridges(
         return KernelRidge(landmarks, width, weights, prior), left_out + prior
 
     return parallel_map(fit, _SHARPNESSES)
-
-
-def _rare_classes_first(codes: Array) -> Array:
-    """A shuffle that begins with a few rows of every class, so that no sample misses one."""
-    shuffled = np.random.default_rng(0).permutation(len(codes))
-    by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-    place = np.empty(len(codes), np.int64)
-    place[by_class] = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
-    return shuffled[np.argsort(place[shuffled] >= 5, kind="stable")]
 
 
 def _bumps(rows: Array, landmarks: Array, width: float) -> Array:

@@ -23,6 +23,7 @@ from cospace_core.queries.transform import embed_rows, find_view
 from cospace_core.table import Id
 
 _PAPER_VOTERS = 5
+_TAUGHT_ROWS = 20_000
 _TESTED_ROWS = 1000
 _SMOOTHED_ROWS = 5000
 
@@ -65,7 +66,7 @@ def classify(model: Model, options: ClassifyOptions, data: Matrix | None = None)
     examples = labelled_examples(model, options.view, options.train_on)
     if options.leave_one_out and data is not None:
         raise InputError("bad_query", "leave_one_out is for the fitted rows. Leave data out.")
-    if options.method == "knn" or options.k or options.leave_one_out or len(examples.rows) == 1:
+    if options.votes or len(examples.rows) == 1:
         k = options.k or _PAPER_VOTERS
         votes = Votes(examples.rows, examples.codes, len(examples.classes), k)
         leaves_out = options.leave_one_out and len(examples.rows) > 1
@@ -79,6 +80,16 @@ def classify(model: Model, options: ClassifyOptions, data: Matrix | None = None)
         probabilities, method = chosen.probabilities(rows), chosen.classifier.method
     labels = [examples.classes[code] for code in probabilities.argmax(axis=1)]
     return Classification(labels, examples.classes, probabilities, method)
+
+
+def classify_cost(model: Model, options: ClassifyOptions, rows: int) -> tuple[int, int]:
+    """About how many pairs of rows `classify` compares, and how many scores it holds."""
+    examples = labelled_examples(model, options.view, options.train_on)
+    if options.votes:
+        return rows * len(examples.rows), rows * max(len(examples.classes), options.k or 0)
+    fitted = min(len(model.views[options.view].embedding), _SMOOTHED_ROWS)
+    held = max(rows, fitted, min(len(examples.rows), _TESTED_ROWS))
+    return rows * min(len(examples.rows), _TAUGHT_ROWS), held * len(examples.classes)
 
 
 def labelled_examples(model: Model, view: str, train_on: Sequence[str]) -> Examples:
@@ -127,11 +138,11 @@ def objects_of_views(model: Model) -> dict[str, Array]:
 
 
 def _choose(examples: Examples, fitted: Array) -> _Chosen:
-    tested = _sample(len(examples.rows), _TESTED_ROWS)
-    rows, codes = examples.rows[tested], examples.codes[tested]
-    classifier, scores = choose_classifier(
-        examples.rows, examples.codes, len(examples.classes), tested
-    )
+    taught = _rare_classes_first(examples.codes)[:_TAUGHT_ROWS]
+    rows, codes = examples.rows[taught], examples.codes[taught]
+    tested = _sample(len(rows), _TESTED_ROWS)
+    classifier, scores = choose_classifier(rows, codes, len(examples.classes), tested)
+    rows, codes = rows[tested], codes[tested]
     # The labelled rows show whether neighbours share classes at all.
     smoothed = fit_smoother(rows, scores).settled
     if error_rate(smoothed, codes) > tolerable(error_rate(scores, codes), rows.shape[1]):
@@ -139,6 +150,15 @@ def _choose(examples: Examples, fitted: Array) -> _Chosen:
     among = fitted[_sample(len(fitted), _SMOOTHED_ROWS)]
     smoother = fit_smoother(among, classifier.scores(among))
     return _Chosen(classifier, smoother, _calibrate(smoothed, codes))
+
+
+def _rare_classes_first(codes: Array) -> Array:
+    """A shuffle that begins with a few rows of every class, so that no sample misses one."""
+    shuffled = np.random.default_rng(0).permutation(len(codes))
+    by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    place = np.empty(len(codes), np.int64)
+    place[by_class] = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
+    return shuffled[np.argsort(place[shuffled] >= 5, kind="stable")]
 
 
 def _sample(count: int, most: int) -> Array:

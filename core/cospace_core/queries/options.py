@@ -34,6 +34,10 @@ class ClassifyOptions(Options):
         False, strict=True, description="A fitted row's own object has no vote. Implies `knn`."
     )
 
+    @property
+    def votes(self) -> bool:
+        return self.method == "knn" or self.k is not None or self.leave_one_out
+
 
 class EvaluateOptions(Options):
     view: ViewName = Field(description="The view that the queries belong to.")

@@ -1,5 +1,9 @@
 """New rows into the common space, or on into another view's own coordinates."""
 
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+
 import numpy as np
 
 from cospace_core.arrays import Array, Matrix
@@ -20,6 +24,24 @@ def transform(model: Model, view: str, rows: Matrix, to: str | None = None) -> A
     back += target.map.mean
     back *= target.length
     return back
+
+
+def transform_pieces(
+    model: Model, view: str, pieces: Iterable[Matrix], to: str | None = None
+) -> Iterator[Array]:
+    """`transform` for rows that come a piece at a time."""
+    first = 0
+    for piece in pieces:
+        try:
+            yield transform(model, view, piece, to)
+        except InputError as error:
+            detail = re.sub(r"(?<=row )\d+", partial(_shifted, first), error.detail, count=1)
+            raise InputError(error.code, detail) from None
+        first += piece.shape[0]
+
+
+def _shifted(first: int, row: re.Match[str]) -> str:
+    return str(first + int(row[0]))
 
 
 def output_columns(model: Model, view: str, columns: int, to: str | None = None) -> int:

@@ -1,0 +1,163 @@
+"""`match`, `classify` and `evaluate`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
+
+from cospace_app.bodies import json_body, read_json
+from cospace_app.context import Context, Service
+from cospace_app.inputs import Data, Labels, load_table
+from cospace_app.routes.models.answers import check_limit, json_answer
+from cospace_app.routes.models.cache import models_of
+from cospace_core.arrays import Array, Matrix
+from cospace_core.errors import InputError
+from cospace_core.model import Model
+from cospace_core.queries.classify import classify, classify_cost
+from cospace_core.queries.evaluate import Evaluation, evaluate
+from cospace_core.queries.match import match
+from cospace_core.queries.options import ClassifyOptions, EvaluateOptions, MatchOptions
+from cospace_core.queries.transform import find_view
+from cospace_core.schema import Options
+from cospace_core.table import Id, Table
+
+router = APIRouter()
+
+
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
+class _Queries(Options):
+    data: Data | None = Field(None, description="Rows of `view`; its fitted rows if absent.")
+
+
+class _Search(_Queries):
+    corpus: Data | None = Field(None, description="Rows of `to`; its fitted rows if absent.")
+
+
+class MatchRequest(_Search, MatchOptions):
+    model_config = _example(view="source", to="target", k=3)
+
+
+class ClassifyRequest(_Queries, ClassifyOptions):
+    model_config = _example(view="target", train_on=["source"])
+
+
+class EvaluateRequest(_Search, EvaluateOptions):
+    model_config = _example(view="source", to="target", pairs=[[0, 7], [1, 6]])
+
+    pairs: str | list[tuple[StrictStr | StrictInt, StrictStr | StrictInt]] | None = Field(
+        None, description="Known pairs [view, to] by row number or id, or a dataset of them."
+    )
+    labels: Labels | None = Field(None, description="The queries' true labels.")
+
+
+class Matches(BaseModel):
+    indices: list[list[int]]
+    ids: list[list[Id]] = Field(description="The row numbers, where the rows have no ids.")
+    scores: list[list[float]] = Field(description="Best first: CSLS, or minus the distance.")
+
+
+class Labelled(BaseModel):
+    labels: list[Id]
+    classes: list[Id]
+    probabilities: list[list[float]] = Field(description="One column for each of `classes`.")
+    method: str
+
+
+@router.post(
+    "/{model}/match", name="match", response_model=Matches, openapi_extra=json_body(MatchRequest)
+)
+async def match_rows(model: str, request: Request, context: Context) -> Response:
+    """For each query, the nearest rows of another view."""
+    body = await read_json(request, MatchRequest)
+    return await context.offload(lambda: _match(context, models_of(request).get(model), body), True)
+
+
+@router.post(
+    "/{model}/classify",
+    name="classify",
+    response_model=Labelled,
+    openapi_extra=json_body(ClassifyRequest),
+)
+async def classify_rows(model: str, request: Request, context: Context) -> Response:
+    """Labels for one view, from the labels of others."""
+    body = await read_json(request, ClassifyRequest)
+    cache = models_of(request)
+    return await context.offload(lambda: _classify(context, cache.get(model), body), True)
+
+
+@router.post("/{model}/evaluate", name="evaluate", openapi_extra=json_body(EvaluateRequest))
+async def evaluate_model(model: str, request: Request, context: Context) -> Evaluation:
+    """Scores against known pairs or labels."""
+    body = await read_json(request, EvaluateRequest)
+    cache = models_of(request)
+    return await context.offload(lambda: _evaluate(context, cache.get(model), body), True)
+
+
+def _match(service: Service, model: Model, body: MatchRequest) -> Response:
+    data, corpus = _load(service, body.data, "data"), _load(service, body.corpus, "corpus")
+    queries, rows = _count(model, body.view, "view", data), _count(model, body.to, "to", corpus)
+    check_limit(service, "max_query_pairs", queries * rows)
+    check_limit(service, "max_reply_values", 3 * queries * min(body.k, rows))
+    found = match(model, body.view, body.to, body.k, _values(data), _values(corpus))
+    names = (corpus or model.views[body.to]).ids
+    ids = found.indices if names is None else _pick(names, found.indices)
+    return json_answer({"indices": found.indices, "ids": ids, "scores": found.scores})
+
+
+def _classify(service: Service, model: Model, body: ClassifyRequest) -> Response:
+    data = _load(service, body.data, "data")
+    _check_classify(service, model, body, data)
+    return json_answer(vars(classify(model, body, _values(data))))
+
+
+def _evaluate(service: Service, model: Model, body: EvaluateRequest) -> Evaluation:
+    data, corpus = _load(service, body.data, "data"), _load(service, body.corpus, "corpus")
+    pairs = _dataset_pairs(service, body.pairs) if isinstance(body.pairs, str) else body.pairs
+    queries, rows = _count(model, body.view, "view", data), _count(model, body.to, "to", corpus)
+    check_limit(service, "max_query_pairs", min(queries, len(pairs or ()) or queries) * rows)
+    check_limit(service, "max_reply_values", len(pairs or range(queries)) * min(max(body.k), rows))
+    if model.views[body.to].labels and (body.labels or (data or model.views[body.view]).labels):
+        _check_classify(service, model, ClassifyOptions(view=body.view, train_on=[body.to]), data)
+    return evaluate(model, body, data, corpus, pairs, body.labels)
+
+
+def _check_classify(
+    service: Service, model: Model, options: ClassifyOptions, data: Table | None
+) -> None:
+    pairs, values = classify_cost(model, options, _count(model, options.view, "view", data))
+    check_limit(service, "max_query_pairs", pairs)
+    check_limit(service, "max_reply_values", values)
+
+
+def _load(service: Service, data: Data | None, field: str) -> Table | None:
+    return None if data is None else load_table(service.store, data, field)
+
+
+def _values(table: Table | None) -> Matrix | None:
+    return None if table is None else table.values
+
+
+def _count(model: Model, view: str, field: str, given: Table | None) -> int:
+    fitted = len(find_view(model, view, field).embedding)
+    return fitted if given is None else given.rows
+
+
+def _pick(names: Sequence[Id], indices: Array) -> object:
+    """An array pays only where many ids are picked."""
+    if indices.size > len(names):
+        return np.array(names, object)[indices]
+    return [[names[index] for index in row] for row in indices.tolist()]
+
+
+def _dataset_pairs(service: Service, dataset: str) -> Sequence[tuple[Id, Id]]:
+    table = load_table(service.store, dataset, "pairs")
+    if table.pairs is not None:
+        return table.pairs
+    if not isinstance(table.values, np.ndarray) or table.columns != 2 or (table.values % 1).any():
+        raise InputError("bad_pairs", "pairs must have two columns, of ids or whole row numbers.")
+    return [(int(first), int(second)) for first, second in table.values]
