@@ -47,14 +47,15 @@ def overhead(bench: Bench, seed: int) -> Iterator[Figure]:
 
 
 def bulk_transform(bench: Bench, seed: int) -> Iterator[Figure]:
-    """The transfer is timed as the same bytes going both ways through a bare socket."""
+    """numpy writes into memory that it already has; the transfer is through a bare socket."""
     rng = np.random.default_rng(seed)
     result = _model_of_384_columns(bench, rng)
     mean, projection = (result.array(f"first.{part}") for part in ("mean", "projection"))
     mean, projection = mean.astype(np.float32), projection.astype(np.float32)
     rows = rng.random((1_000_000, 384), np.float32)
-    alone = timed(lambda: ((rows - mean) @ projection).nbytes)
-    transfer = loopback_seconds(rows.nbytes + alone.value)
+    moved = np.ones((len(rows), projection.shape[1]), np.float32)
+    alone = timed(lambda: np.subtract(np.matmul(rows, projection, moved), mean @ projection, moved))
+    transfer = loopback_seconds(rows.nbytes + moved.nbytes)
     with child_memory_growth() as growth:
         ours = timed(lambda: result.model.transform("first", rows).shape)
     floor = Peer("numpy plus the transfer", alone.seconds + transfer)

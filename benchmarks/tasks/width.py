@@ -1,9 +1,10 @@
 """Inputs of unusual shapes, through each interface.
 
-The client's run pays for the solve. HTTP and the command line then meet the cache, so their
-figures hold only what the interface costs: start-up, upload and download.
+An interface's figure leaves the solve out, and so holds what the interface itself costs: start-up,
+upload and download.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -71,21 +73,21 @@ def width(shape: str, bench: Bench, seed: int) -> Iterator[Figure]:
     yield Figure(f"{shape}: client, over the solve", run.seconds - result.usage.wall_seconds, "s")
     with tempfile.TemporaryDirectory() as name:
         files = {view: _save(rows, Path(name, view)) for view, rows in inputs.items()}
-        calls: dict[str, Callable[[], object]] = {
-            **_model_calls(result, inputs),
-            "one multipart request, cached": partial(_multipart, bench, command, files),
-            "command line, cached": partial(_command_line, bench, command, files, Path(name)),
-            "bundle": lambda: result.save(Path(name, "bundle.zip")),
-        }
-        for way, call in calls.items():
+        for way, submit in (("multipart", _multipart), ("command line", _command_line)):
+            job = timed(partial(submit, bench, command, files))
+            solve = 0 if job.value["cached"] else job.value["usage"]["wall_seconds"]
+            yield Figure(f"{shape}: {way}, over the solve", job.seconds - solve, "s")
+            client.job(job.value["id"]).delete()
+        for way, call in _result_calls(result, inputs, Path(name)).items():
             yield Figure(f"{shape}: {way}", timed(call).seconds, "s")
     bench.discard(result)
 
 
-def _model_calls(result: Result, inputs: Inputs) -> dict[str, Callable[[], object]]:
+def _result_calls(result: Result, inputs: Inputs, folder: Path) -> dict[str, Callable[[], object]]:
     first, last = result.views[0], result.views[-1]
     return {
         "embeddings as arrays": result.embeddings,
+        "bundle": partial(result.save, folder / "bundle.zip"),
         "transform of a whole view": partial(result.model.transform, last, inputs[last]),
         "match of 200 rows": partial(result.model.match, first, last, inputs[first][:200]),
     }
@@ -99,18 +101,19 @@ def _save(rows: Matrix, stem: Path) -> Path:
     return stem.with_suffix(".npz")
 
 
-def _multipart(bench: Bench, command: str, files: dict[str, Path]) -> None:
+def _multipart(bench: Bench, command: str, files: dict[str, Path]) -> Any:
     with ExitStack() as stack:
         parts = {view: stack.enter_context(path.open("rb")) for view, path in files.items()}
-        reply = bench.http.post(_ROUTES[command], files=parts, headers={"Prefer": "wait=60"})
-    bench.client.job(reply.raise_for_status().json()["id"]).delete()
+        reply = bench.http.post(_ROUTES[command], files=parts)
+    return bench.client.job(reply.raise_for_status().json()["id"]).wait().record
 
 
-def _command_line(bench: Bench, command: str, files: dict[str, Path], folder: Path) -> None:
+def _command_line(bench: Bench, command: str, files: dict[str, Path]) -> Any:
     address = {"COSPACE_URL": bench.address.url, "COSPACE_API_KEY": bench.address.api_key or ""}
     call = [sys.executable, "-m", "cospace_app", command, *map(str, files.values())]
-    call += ["--output", str(folder / "result"), "--accept", "unreliable"]
-    subprocess.run(call, env=os.environ | address, check=True, capture_output=True)
+    call += ["--json", "--quiet", "--accept", "unreliable"]
+    folder = next(iter(files.values())).parent
+    return json.loads(subprocess.check_output(call, cwd=folder, env=os.environ | address))
 
 
 TASKS = [Task(f"width-{shape}", partial(width, shape)) for shape in _SHAPES]
