@@ -24,5 +24,7 @@ def read_file(
     """
     # Imported late, so that the command line can list the options without loading numpy.
     from cospace_app.readers.dispatch import read
+    from cospace_app.readers.source import Source
 
-    return read(path, filename, options or ReadOptions(), limits or ReadLimits())
+    source = Source(path, filename or "", options or ReadOptions(), limits or ReadLimits())
+    return read(source), ReadReport(**source.found, notes=source.notes)

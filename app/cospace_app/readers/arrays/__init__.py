@@ -1,0 +1,1 @@
+"""Files that hold arrays: numpy, MATLAB and HDF5."""

@@ -1,0 +1,68 @@
+"""Turns a stored array into a table's values."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from cospace_app.readers.source import Source
+from cospace_core.arrays import Matrix
+from cospace_core.table import check_finite
+
+
+def float_type(stored: np.dtype[Any]) -> np.dtype[Any]:
+    """The smaller float that holds the stored type's values exactly."""
+    narrow = stored.itemsize <= (4 if stored.kind == "f" else 2)
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
+def check_matrix(source: Source, shape: tuple[int, ...], stored: np.dtype[Any] | None) -> None:
+    """Refuse an array by its header alone. `stored` is None for a sparse one."""
+    if stored is not None and stored.kind not in "biuf":
+        held = "Python objects, which are never unpickled" if stored.hasobject else f"{stored.name}"
+        raise source.error("not_a_matrix", f"holds {held}. Save an array of real numbers.")
+    sizes = matrix_shape(shape)
+    if len(sizes) != 2 or min(sizes) < 0:
+        raise source.error(
+            "not_a_matrix", f"holds an array of shape {shape}. Save a matrix, one row a sample."
+        )
+    entry_bytes = 0 if stored is None else float_type(stored).itemsize
+    source.check_shape(source.rows_wanted(sizes[0]), sizes[1], entry_bytes)
+
+
+def matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A vector is one column, and axes of length 1 beyond two are dropped."""
+    sizes = list(shape)
+    while len(sizes) > 2 and 1 in sizes:
+        sizes.remove(1)
+    return (sizes[0], 1) if len(sizes) == 1 else tuple(sizes)
+
+
+def to_values(source: Source, array: Any) -> Matrix:
+    """Finite floats in C order or CSR, copied only if they are not so already."""
+    values = _to_csr(source, array) if issparse(array) else _to_dense(source, np.asarray(array))
+    check_finite(values, source.name)
+    return values
+
+
+def _to_dense(source: Source, array: Any) -> Matrix:
+    check_matrix(source, array.shape, array.dtype)
+    rows = array.reshape(matrix_shape(array.shape))[: source.options.row_limit]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.ascontiguousarray(rows, float_type(array.dtype))
+
+
+def _to_csr(source: Source, array: Any) -> Matrix:
+    check_matrix(source, (0, 0), array.dtype)
+    source.check_shape(*array.shape)
+    source.check_bytes(array.nnz * (float_type(array.dtype).itemsize + 4))
+    if hasattr(array, "check_format"):
+        # scipy trusts indices, and would write outside its arrays for a wrong one.
+        array.check_format(full_check=True)
+        if (np.diff(array.indptr) < 0).any():
+            raise ValueError("the index pointers decrease")
+    matrix = csr_array(array.astype(float_type(array.dtype), copy=False))
+    if source.options.row_limit:
+        matrix = matrix[: source.options.row_limit]
+    matrix.sum_duplicates()
+    return matrix

@@ -1,0 +1,105 @@
+"""Names a file's format: by its signature, else by its ending, else by the look of its text."""
+
+import re
+import zipfile
+
+from cospace_app.readers.options import Format
+from cospace_app.readers.source import Source
+
+_SIGNATURES: dict[bytes, Format] = {
+    b"\x93NUMPY": "npy",
+    b"PAR1\x15": "parquet",
+    b"\x89HDF\r\n\x1a\n": "hdf5",
+    b"MATLAB 7.3 MAT": "hdf5",
+    b"MATLAB 5.0 MAT": "mat",
+    b"%%MatrixMarket": "mtx",
+    b"\xd0\xcf\x11\xe0": "xlsx",
+}
+_ENDINGS: dict[Format, str] = {
+    "table": "csv tsv tab",
+    "xlsx": "xlsx xlsm xlsb ods",
+    "npy": "npy",
+    "npz": "npz",
+    "parquet": "parquet pq",
+    "json": "json",
+    "jsonl": "jsonl ndjson",
+    "vec": "vec glove",
+    "h5ad": "h5ad",
+    "hdf5": "h5 hdf5",
+    "pdb": "pdb ent",
+    "mmcif": "cif mmcif",
+}
+_LOOKS: dict[Format, bytes] = {
+    "mmcif": rb"(?s)\A(?:\s*#[^\n]*\n)*\s*data_\S*\s*\n(?:.*\n)?(?:_|loop_)",
+    "pdb": rb"(?m)^(?:ATOM  |HETATM).{24}[ \d-]{4}\.\d{3}|\AHEADER {4}.{40}\d\d-[A-Z]{3}-",
+    "json": rb'\A(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[\[{"]|\[\s*-?\d[\d.eE+-]*\s*,)',
+}
+_UNSUPPORTED = {
+    rb"\x80[\x02-\x05]": "a Python pickle, which could run code and is never opened",
+    rb"X\n\x00\x00\x00[\x02\x03]|RD[XA][23]\n": "an R data file",
+    rb"ARROW1\x00": "an Arrow file",
+    rb"\xba\x16\x4f\x2f": "a fastText model, whose vectors are in the .vec file beside it",
+    rb"(?i)\s*<(?:!doctype|html|\?xml)": "a web page or XML",
+    rb"version https://git-lfs": "a Git LFS pointer, not the data itself",
+    rb"(?s).{257}ustar": "a tar archive",
+}
+
+
+def detect_format(source: Source) -> Format:
+    start = source.start(1 << 16)
+    if not start.strip():
+        raise source.error("empty_file", "is empty.")
+    for signature, format in _SIGNATURES.items():
+        if start.startswith(signature):
+            return format
+    if start.startswith(b"PK\x03\x04"):
+        return _zip_format(source)
+    for pattern, kind in _UNSUPPORTED.items():
+        if re.match(pattern, start):
+            raise _unsupported(source, kind)
+    name = re.sub(r"\.(gz|bz2|xz)$", "", source.filename.lower())
+    ending = name.rpartition(".")[2]
+    by_ending = next(
+        (format for format, known in _ENDINGS.items() if ending in known.split()), None
+    )
+    if by_ending in (None, "vec") and (vectors := _word_vector_format(start, ending)):
+        return vectors
+    if ending == "txt" and "glove" in name:
+        return "vec"
+    # Version 4 has no signature, and other programs give text matrices the same ending.
+    if ending == "mat" and b"\0" in start[:20]:
+        return "mat"
+    looks = (format for format, pattern in _LOOKS.items() if re.search(pattern, start))
+    return by_ending or next(looks, "table")
+
+
+def _word_vector_format(start: bytes, ending: str) -> Format | None:
+    """Both forms open with the number of words and of dimensions."""
+    match = re.match(rb"\d{1,12} (\d{1,9}) ?\r?\n(\S*) ", start)
+    if match is None:
+        return None
+    width = int(match[1])
+    numbers = start[match.end() :].partition(b"\n")[0]
+    if re.fullmatch(rb"[\d.eE+\- \r]+", numbers) and len(numbers.split()) == width > 1:
+        return "vec"
+    binary = re.search(rb"[\x00-\x08\x0e-\x1a]", start[match.end() :])
+    return "word2vec" if binary or ending == "bin" else None
+
+
+def _zip_format(source: Source) -> Format:
+    try:
+        with source.decompressed() as plain, zipfile.ZipFile(plain.path) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise source.error("unreadable_file", "is a damaged or cut-short archive.") from error
+    if any(name.startswith("xl/") or name == "content.xml" for name in names):
+        return "xlsx"
+    if any(name.endswith(".npy") for name in names):
+        return "npz"
+    pickled = any(name.endswith(".pkl") for name in names)
+    raise _unsupported(source, "a PyTorch file, which is a pickle" if pickled else "a zip archive")
+
+
+def _unsupported(source: Source, kind: str) -> Exception:
+    remedy = "Send the matrix by itself, as .npy, CSV or Parquet."
+    return source.error("unsupported_format", f"is {kind}. {remedy}")

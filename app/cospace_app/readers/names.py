@@ -1,0 +1,86 @@
+"""Ids, labels and weights: which names suggest them, and how their entries are typed."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cospace_app.readers.source import Source, quoted
+from cospace_core.arrays import Array
+from cospace_core.table import Id, Label
+
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[ _.-])?(?:ids?|uuid)|pk|key|(?:row[ _.]?)?names?|words?|tokens?|vocab|barcodes?)"
+    r"|.*[a-z]I[dD]"
+)
+_LABEL_NAME = re.compile(r"(?i)(?:.*[ _.])?(?:labels?|class|category|cluster|cell[ _.]?types?)")
+_INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\n)*+")
+_UNKNOWN = {"", "NA", "N/A", "n/a", "#N/A", "nan", "NaN"}
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def is_label_name(name: str) -> bool:
+    return _LABEL_NAME.fullmatch(name) is not None
+
+
+def to_ids(entries: Sequence[Any] | None) -> list[Id] | None:
+    """All integers or all text."""
+    if entries is None:
+        return None
+    if set(map(type, entries)) == {str}:
+        return list(entries)
+    names = [_plain(entry) for entry in entries]
+    if all(isinstance(name, int) for name in names):
+        return names
+    return [str(name) for name in names]
+
+
+def to_labels(entries: Sequence[Any] | None) -> list[Label] | None:
+    """All integers or all text, with None where the label is unknown."""
+    if entries is None:
+        return None
+    distinct = [entry for entry in set(entries) if _plain(entry) not in _UNKNOWN]
+    label_of = dict(zip(distinct, to_ids(distinct) or [], strict=True))
+    return [label_of.get(entry) for entry in entries]
+
+
+def to_weights(source: Source, entries: Sequence[Any] | Array | None) -> Array | None:
+    if entries is None:
+        return None
+    weights = np.array(entries, np.float64)
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise source.error(
+            "bad_weights",
+            f"has the weight {quoted(weights[bad[0]])} at row {bad[0]} (counting from 0). "
+            "Weights must be 0 or more.",
+        )
+    return weights
+
+
+def as_written(texts: list[str]) -> list[Any]:
+    """Integers if that loses nothing, as it would for `007`; else the texts."""
+    if _INTEGERS.fullmatch(joined := "\n".join(texts) + "\n") and joined.count("\n") == len(texts):
+        return list(map(int, texts))
+    return texts
+
+
+def labels_as_written(texts: list[str]) -> list[Any]:
+    # pandas writes whole numbers as 1.0 once a column has a gap.
+    known = [text for text in set(texts) if text not in _UNKNOWN]
+    numbers = as_written([text.removesuffix(".0") for text in known])
+    if not numbers or isinstance(numbers[0], str):
+        return texts
+    return list(map(dict(zip(known, numbers, strict=True)).get, texts))
+
+
+def _plain(entry: Any) -> Id:
+    if isinstance(entry, bytes):
+        return entry.decode(errors="backslashreplace")
+    if entry is None or entry != entry:
+        return ""
+    whole = type(entry) is int or (isinstance(entry, float) and entry.is_integer())
+    return int(entry) if whole and abs(entry) < 1 << 63 else str(entry)

@@ -1,0 +1,1 @@
+"""Files that hold columns: text tables, workbooks, Parquet and JSON."""

@@ -1,0 +1,102 @@
+"""Text tables, whatever parts their cells."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import pyarrow.compute as pc
+
+from cospace_app.readers.lines import Lines, read_lines
+from cospace_app.readers.numerals import NUMERIC, kind_of
+from cospace_app.readers.source import Source, quoted
+from cospace_app.readers.tables.grid import read_grid
+from cospace_app.readers.tables.splitting import BETWEEN, SPACE, record, split_cells
+from cospace_core.table import Table
+
+# In order of preference: a comma or a space is the likeliest to stand inside a cell.
+_SEPARATORS = ("\t", ";", "|", ",", SPACE)
+_SEPARATOR_NAMES = {"tab": "\t", "space": SPACE, "whitespace": SPACE, "\\t": "\t"}
+_EXCEL_HINT = re.compile(r'"?sep=([^"\w])"?\W*')
+_NETWORKX_DATA = r" \{(?:'weight': ([^,}]+))?\}$"
+_SAMPLE_LINES = 200
+_SAMPLE_RECORDS = 12
+_SAMPLE_CELLS = 50
+
+
+def read_text_table(source: Source) -> Table:
+    blocks = _skip(read_lines(source), source.options.skip_rows or 0)
+    if (first := next(blocks, None)) is None:
+        raise source.error("empty_file", "has no lines below `skip_rows`.")
+    hint = _EXCEL_HINT.fullmatch(first.texts[0].as_py())
+    if hint:
+        first = Lines(first.texts[1:], first.first + 1)
+    sample = [line for line in first.texts[:_SAMPLE_LINES].to_pylist() if line.strip()]
+    blocks = chain([first], blocks)
+    if sample and re.search(_NETWORKX_DATA, sample[-1]):
+        blocks = map(_unwrap_weights, blocks)
+        sample = [re.sub(_NETWORKX_DATA, r" \1", line) for line in sample]
+    separator = _given_separator(source) or (hint and hint[1]) or _find_separator(sample)
+    source.found["separator"] = {"\t": "tab", SPACE: "space"}.get(separator, separator)
+    return read_grid(source, split_cells(source, blocks, separator))
+
+
+def _skip(blocks: Iterator[Lines], count: int) -> Iterator[Lines]:
+    for texts, first in blocks:
+        skipped = max(0, count + 1 - first)
+        if skipped < len(texts):
+            yield Lines(texts[skipped:], first + skipped)
+
+
+def _unwrap_weights(lines: Lines) -> Lines:
+    return Lines(pc.replace_substring_regex(lines.texts, _NETWORKX_DATA, r" \1"), lines.first)
+
+
+def _given_separator(source: Source) -> str | None:
+    if not (given := source.options.separator):
+        return None
+    separator = _SEPARATOR_NAMES.get(given.lower(), given)
+    if len(separator) != 1 or separator in '"\r\n\0':
+        complaint = f"cannot be cut at {quoted(given)}: `separator` is one character, tab or space."
+        raise source.error("bad_read_option", complaint)
+    return separator
+
+
+def _find_separator(sample: list[str]) -> str:
+    """Of those that give rows of equal length, the one that leaves the least outside numbers."""
+    sample = [line for line in sample if not line.startswith("#")] or sample
+    text = "\n".join(sample)
+    present = [separator for separator in _SEPARATORS if separator in text]
+    if len(present) < 2:
+        return present[0] if present else SPACE
+    trials = {separator: _trial(sample, separator) for separator in present}
+    steadiest = max(steadiness for steadiness, _ in trials.values())
+    left = {
+        key: rest for key, (steadiness, rest) in trials.items() if steadiness >= steadiest - 0.4
+    }
+    return next(separator for separator, rest in left.items() if rest <= min(left.values()) + 0.5)
+
+
+def _trial(sample: list[str], separator: str) -> tuple[float, float]:
+    """The share of rows that have the usual length, and their characters outside numbers."""
+    lines = iter(sample)
+    if not any('"' in line for line in sample):
+        lines = iter(sample[-_SAMPLE_RECORDS:])
+    records = [record(line, lines, separator) for line in lines][-_SAMPLE_RECORDS:]
+    rows = [text.split(BETWEEN) for text in records]
+    width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
+    rest = sorted(_outside_numbers(row[:_SAMPLE_CELLS], separator) for row in rows)[len(rows) // 2]
+    return count / len(rows), rest + (width == 1)
+
+
+def _outside_numbers(row: list[str], separator: str) -> int:
+    # In `Sample 1,5` and `Sample 1,2,3` the commas part cells; in `1,5 2,5` they do not.
+    lone = len(row) == 1 or (separator == SPACE and sum("," in cell for cell in row) == 1)
+
+    def is_number(cell: str) -> bool:
+        kind = kind_of(cell)
+        if lone and not cell.startswith(("[", "{", "(")) and (kind == "vector" or "," in cell):
+            return False
+        return kind in NUMERIC
+
+    return sum(len(cell.strip()) for cell in row if not is_number(cell))

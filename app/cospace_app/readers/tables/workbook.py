@@ -1,0 +1,103 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
+
+from cospace_app.readers.lines import strings
+from cospace_app.readers.numerals import NUMERIC, decimal_mark, kind_of
+from cospace_app.readers.source import Source, listing, quoted
+from cospace_app.readers.tables.cells import Cells
+from cospace_app.readers.tables.grid import read_grid
+from cospace_core.table import Table
+
+_BLOCK_CELLS = 1 << 20
+_HEAD_ROWS = 100
+
+
+def read_workbook(source: Source) -> Table:
+    _check_size(source)
+    with source.open() as stream, CalamineWorkbook.from_filelike(stream) as workbook:
+        sheet = _choose_sheet(source, workbook)
+    source.found["sheet"] = sheet.name
+    source.check_shape(source.rows_wanted(sheet.height), sheet.width)
+    texts = [cell for cell in _head(sheet) if isinstance(cell, str)]
+    mark = source.options.decimal or decimal_mark(source, texts) or "."
+    return read_grid(source, _blocks(sheet, source.options.skip_rows or 0, mark), mark)
+
+
+def _check_size(source: Source) -> None:
+    if zipfile.is_zipfile(source.path):
+        with zipfile.ZipFile(source.path) as archive:
+            source.check_bytes(sum(member.file_size for member in archive.infolist()))
+
+
+def _choose_sheet(source: Source, workbook: CalamineWorkbook) -> CalamineSheet:
+    def load(name: str) -> CalamineSheet:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+    names = workbook.sheet_names
+    if wanted := source.options.sheet:
+        by_position = {str(position): name for position, name in enumerate(names)}
+        by_name = {name.casefold(): name for name in names}
+        if name := by_name.get(wanted.casefold()) or by_position.get(wanted):
+            return load(name)
+        complaint = f"has no sheet {quoted(wanted)}. Set `sheet` from {listing(names)}."
+        raise source.error("bad_read_option", complaint)
+    shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    filled = [sheet for sheet in map(load, shown) if sheet.height]
+    tables = filled if len(filled) == 1 else [s for s in filled if _has_numbers(s)] or filled
+    if not tables:
+        raise source.error("empty_file", "is empty.")
+    if len(tables) > 1:
+        choices = listing(sheet.name for sheet in tables)
+        raise source.error("ambiguous_file", f"has the sheets {choices}. Choose one with `sheet`.")
+    return tables[0]
+
+
+def _head(sheet: CalamineSheet) -> list[Any]:
+    rows = sheet.to_python(nrows=_HEAD_ROWS)
+    return [cell for row in rows for cell in row[:_HEAD_ROWS] if cell != ""]
+
+
+def _has_numbers(sheet: CalamineSheet) -> bool:
+    """Tells a table from a cover sheet, which may hold a number or two."""
+    cells = _head(sheet)
+    numbers = sum(kind_of(str(cell)) in NUMERIC for cell in cells)
+    return numbers > 3 and 4 * numbers >= len(cells)
+
+
+def _blocks(sheet: CalamineSheet, skip: int, mark: str) -> Iterator[Cells]:
+    if not sheet.height:
+        return
+    # The rows come from the top of the sheet, but from its first filled column.
+    numbered = islice(enumerate(sheet.iter_rows(preserve_errors=True), 1), skip, None)
+    filled = ((line, row) for line, row in numbered if row.count("") < len(row))
+    while block := list(islice(filled, max(_HEAD_ROWS, _BLOCK_CELLS // sheet.width))):
+        lines, rows = zip(*block, strict=True)
+        counts = np.array([len(row) for row in rows])
+        flat = _to_text(list(chain.from_iterable(rows)), mark)
+        yield Cells(flat, np.cumsum(counts) - counts, counts, np.array(lines))
+
+
+def _to_text(cells: list[Any], mark: str) -> Any:
+    """Numbers become the shortest text that reads back exactly, so that one reader serves all."""
+    numbers = pa.array([cell if type(cell) is float else None for cell in cells], pa.float64())
+    others = [
+        cell.value if isinstance(cell, CellError) else str(cell)
+        for cell in cells
+        if type(cell) is not float
+    ]
+    # Arrow would write a long id with an exponent.
+    whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), 1e18))
+    integers = pc.if_else(whole, numbers, None).cast(pa.int64(), safe=False).cast(pa.string())
+    texts = pc.coalesce(integers, numbers.cast(pa.string()))
+    if mark == ",":
+        texts = pc.replace_substring(texts, ".", ",")
+    return pc.replace_with_mask(texts, texts.is_null(), strings(others))
