@@ -14,7 +14,7 @@ from cospace_app.exports.spreadsheet import guard_formula
 from cospace_core.arrays import Array
 from cospace_core.table import Id
 
-_ROW_GROUP_VALUES = 1 << 22
+_ROW_GROUP_VALUES = 1 << 21
 _VEC_BREAKS = re.compile(r"[ \t\r\n]|^$")
 
 
@@ -32,6 +32,9 @@ def _npy(rows: Rows) -> Iterator[bytes]:
 
 def _json(rows: Rows) -> Iterator[bytes]:
     ids = b"" if rows.ids is None else b'"ids":' + orjson.dumps(list(rows.ids)) + b","
+    if not rows.shape:
+        yield b'{"data":' + _digits(next(rows.pieces())[0])[2:-2] + b"}"
+        return
     yield b"{" + ids + b'"data":['
     for index, (piece, _) in enumerate(rows.pieces()):
         yield (b"," if index else b"") + _digits(piece.reshape(-1, *rows.shape[1:]))[1:-1]

@@ -29,9 +29,9 @@ class _Reader(NamedTuple):
 _READERS: dict[Format, _Reader] = {
     "table": _Reader("tables.text", "read_text_table", streams=True),
     "xlsx": _Reader("tables.workbook", "read_workbook", fragile=True),
-    "parquet": _Reader("tables.parquet", "read_parquet"),
+    "parquet": _Reader("tables.parquet", "read_parquet", fragile=True),
     "json": _Reader("tables.json_files", "read_json"),
-    "jsonl": _Reader("tables.json_files", "read_json_lines", streams=True),
+    "jsonl": _Reader("tables.json_files", "read_json", streams=True),
     "vec": _Reader("word_vectors", "read_vec", streams=True),
     "word2vec": _Reader("word_vectors", "read_word2vec", streams=True),
     "npy": _Reader("arrays.numpy_files", "read_npy"),

@@ -67,7 +67,7 @@ class ReadReport(Report):
     id_column: str | None = None
     label_column: str | None = None
     weight_column: str | None = None
-    ignore_columns: list[str] = []
+    ignore_columns: list[str] = Field(default=[])
     header: bool | None = None
     skip_rows: int | None = None
     separator: str | None = None

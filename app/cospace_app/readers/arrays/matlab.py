@@ -47,9 +47,7 @@ def _load(source: Source, name: str, shape: tuple[int, ...], kind: str, rows: in
 
 
 def read_matrix_market(source: Source) -> Table:
-    with source.open() as stream:
-        rows, columns, entries, *_ = scipy.io.mminfo(stream)
+    rows, columns, entries, *_ = scipy.io.mminfo(source.path)
     source.check_shape(rows, columns)
     source.check_bytes(entries * 16)
-    with source.open() as stream:
-        return Table(to_values(source, scipy.io.mmread(stream, spmatrix=False)))
+    return Table(to_values(source, scipy.io.mmread(source.path, spmatrix=False)))

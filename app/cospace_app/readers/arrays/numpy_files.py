@@ -11,7 +11,7 @@ from scipy.sparse import load_npz
 
 from cospace_app.readers.arrays.matrices import check_matrix, to_values
 from cospace_app.readers.arrays.named import Stored, read_named
-from cospace_app.readers.source import Source
+from cospace_app.readers.source import Source, quoted
 from cospace_core.arrays import Array
 from cospace_core.table import Table
 
@@ -50,10 +50,7 @@ def _stored(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -
     with archive.open(member) as stream:
         shape, _, dtype = _header(stream)
     _check_whole(shape, dtype, member.file_size)
-    # Pickled arrays are given no entries, so that none is taken for ids or labels.
-    return Stored(
-        (0,) if dtype.hasobject else shape, dtype, partial(_load, source, archive, member)
-    )
+    return Stored(shape, dtype, partial(_load, source, archive, member))
 
 
 def _load(
@@ -61,6 +58,12 @@ def _load(
 ) -> Array:
     with archive.open(member) as stream:
         shape, fortran, dtype = _header(stream)
+        if dtype.hasobject:
+            raise source.error(
+                "unsupported_format",
+                f"holds {quoted(member.filename[:-4])} as Python objects, which are never "
+                "unpickled. Save that array with `.astype(str)`.",
+            )
         if rows and len(shape) == 2 and not fortran and rows < shape[0]:
             top = stream.read(rows * shape[1] * dtype.itemsize)
             return np.frombuffer(top, dtype).reshape(rows, shape[1])

@@ -101,7 +101,7 @@ class Assembly:
         return typed(_tidy_names(entries, merge))
 
     def _settle_spare(self) -> None:
-        """Text that mostly differs from row to row names the rows; text that repeats labels them."""
+        """Text that differs from row to row names the rows; text that repeats labels them."""
         options, roles = self._source.options, self._roles
         for column in roles.spare:
             if column.kind == "empty":

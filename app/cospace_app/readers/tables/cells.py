@@ -35,7 +35,7 @@ class Cells:
     def __getitem__(self, rows: slice | Array) -> "Cells":
         return Cells(self.flat, self.starts[rows], self.counts[rows], self.lines[rows])
 
-    def row(self, index: int) -> list[str]:
+    def row(self, index: int | np.integer[Any]) -> list[str]:
         cells: list[str] = self.flat.slice(self.starts[index], self.counts[index]).to_pylist()
         return cells
 

@@ -87,6 +87,8 @@ def assign_roles(source: Source, columns: Sequence[Column]) -> Roles:
     free = [column for column in free if column not in indexes]
     if _holds_pairs(source, free):
         roles.pair, free = free[:2], free[2:]
+        for column in [] if options.pairs else roles.pair:
+            _refuse_decorated(source, column)
     elif not names_a_pair([column.name for column in free[:2]]):
         free = _take_named(source, roles, free)
     roles.values = [vectors] if vectors else _value_columns(source, free)
@@ -130,16 +132,18 @@ def _holds_pairs(source: Source, free: list[Column]) -> bool:
     texts = [column.kind == "text" for column in free[:2]]
     if names_a_pair([column.name for column in free[:2]]):
         return any(texts)
+    filled = [column for column in free if column.kind != "empty"]
     numbers = [column.kind for column in free if column.kind in NUMERIC]
     if not all(texts) or len(numbers) > 1 or "vector" in numbers:
         return False
-    return not numbers or not is_label_name(free[1].name or "")
+    return not is_label_name(free[1].name or "") if numbers else len(filled) == 2
 
 
 def _take_named(source: Source, roles: Roles, free: list[Column]) -> list[Column]:
     """Set aside the columns whose names say that they are ids or labels."""
     nameable = [column for column in free if column.name and column.kind in ("whole", "text")]
     ids = [column for column in nameable if is_id_name(column.title)]
+    ids += [column for column in free if column.kind == "real" and column.name in ("id", "ids")]
     labels = [
         column
         for column in free

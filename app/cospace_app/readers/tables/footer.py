@@ -39,14 +39,12 @@ def count_totals(source: Source, rows: list[Row], values: Array) -> int:
     while count < min(len(rows), len(values) - 2) and _summary_name(rows[-1 - count]):
         count += 1
     for size in range(count, 0, -1):
-        if _summarises(values[-size], values[:-size]):
+        # In lower case it is as likely to be a word with its vector.
+        needed = 1.0 if (_summary_name(rows[-size]) or "").islower() else 0.51
+        if _summarised_share(values[-size], values[:-size]) >= needed:
             return size
-    # In lower case it is as likely to be a word with its vector.
-    if (
-        count
-        and (name := _summary_name(rows[-1]) or "").lower().startswith("total")
-        and name[0] == "T"
-    ):
+    name = _summary_name(rows[-1]) or ""
+    if count and name.startswith(("Total", "TOTAL", "Grand ")):
         raise source.error(
             "ambiguous_file",
             f"ends with a row called {quoted(name)} on line {rows[-1].line} that is not the sum "
@@ -61,12 +59,12 @@ def _summary_name(row: Row) -> str | None:
     return next((cell for cell in row.filled[:3] if _SUMMARY.fullmatch(cell)), None)
 
 
-def _summarises(row: Array, above: Array) -> bool:
-    """Whether most columns hold a total or an average, as far as rounding allows."""
+def _summarised_share(row: Array, above: Array) -> float:
+    """The share of columns that hold a total or an average, as far as rounding allows."""
     with np.errstate(over="ignore", invalid="ignore"):
         summaries = above.sum(axis=0), above.mean(axis=0), above.min(axis=0), above.max(axis=0)
         close = np.isclose(row, summaries, rtol=2e-3, atol=6e-3 * np.abs(above).max(axis=0))
-    return bool(close.mean(axis=1).max() > 0.5)
+    return float(close.mean(axis=1).max())
 
 
 def _is_sum(row: Array, above: Array) -> bool:

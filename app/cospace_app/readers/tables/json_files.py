@@ -1,7 +1,7 @@
 """JSON and JSON Lines: rows as lists or as records, or an object of columns."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,23 +21,26 @@ _Columns: TypeAlias = dict[str | int, Sequence[Any]]
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
+_VECTOR_NAMES = {"vector", "embedding"}
 _NUMBER_TYPES = {int, float, type(None)}
 
 
 def read_json(source: Source) -> Table:
-    """One document, or lines of them under the same ending."""
-    start = next(read_text(source)).lstrip()
-    line, _, rest = start.partition("\n")
-    if line.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "[")):
+    """One document or one a line, whichever ending the file has."""
+    start = list(islice(read_text(source), 2))
+    line, _, rest = start[0].lstrip().partition("\n")
+    lines = line.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "["))
+    if lines or (source.found["format"] == "jsonl" and len(start) > 1):
         source.found["format"] = "jsonl"
-        return read_json_lines(source)
+        return _read_lines(source)
+    source.found["format"] = "json"
     source.check_bytes(source.path.stat().st_size)
     text = "".join(read_text(source)).encode()
     _check_depth(source, text)
     return _read_columns(source, iter([_document_columns(source, _parse(source, text, 1))]))
 
 
-def read_json_lines(source: Source) -> Table:
+def _read_lines(source: Source) -> Table:
     def batches() -> Iterator[_Columns]:
         left = source.options.row_limit
         for texts, first in read_lines(source):
@@ -82,6 +85,8 @@ def _document_columns(source: Source, document: Any) -> _Columns:
     matrices = [rows for rows in lists.values() if isinstance(rows[0], list)]
     if matrices:
         return _matrix_columns(source, lists, matrices[0])
+    if len(lists) == 1 and not records and ("id" in document or _VECTOR_NAMES & lists.keys()):
+        return _row_columns(source, [document])
     if len(records) == 1:
         return _row_columns(source, records[0])
     if document and all(isinstance(value, dict) for value in document.values()):
@@ -95,8 +100,8 @@ def _matrix_columns(source: Source, lists: dict[str, list[Any]], matrix: list[An
     """A matrix with its ids and labels beside it, or pandas' `split` form."""
     if lists.keys() - {"index"} == {"columns", "data"}:
         by_position = _list_columns(source, matrix).values()
-        named = dict(zip(map(str, lists["columns"]), by_position, strict=False))
-        lists = {"index": lists.get("index", []), **named} if "index" in lists else dict(named)
+        named = dict(zip(map(str, lists["columns"]), map(list, by_position), strict=False))
+        lists = {"index": lists.get("index", []), **named} if "index" in lists else named
     for name, entries in lists.items():
         if len(entries) != len(matrix) and (is_id_name(name) or is_label_name(name)):
             complaint = f"has {len(matrix)} rows but {len(entries)} {name}. Give one for each row."
@@ -112,7 +117,9 @@ def _nested_columns(source: Source, document: dict[str, dict[str, Any]]) -> _Col
     numbered = all(key.isdecimal() and len(key) < 19 for key in inner)
     if _keys_name_columns(source, True if numbered else False if holds_vectors else None):
         index = [int(key) for key in inner] if numbered else inner
-        columns = {name: [cells.get(key) for key in inner] for name, cells in document.items()}
+        columns: _Columns = {
+            name: [cells.get(key) for key in inner] for name, cells in document.items()
+        }
         return {"index" if numbered else "id": index, **columns}
     return {"id": list(document), **_row_columns(source, list(document.values()))}
 

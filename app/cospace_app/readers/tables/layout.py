@@ -55,6 +55,9 @@ def find_layout(source: Source, rows: list[Row]) -> Layout:
     top = 0 if promised is None else 1
     if numeric:
         start = _first_data(rows, top, width, numeric)
+        # In an xyz file, any text may follow the count.
+        if promised and start == 1 < len(rows) - 1 and "text" in rows[1].kinds[1:]:
+            start += rows[1].count(NUMERIC, numeric) < len(numeric)
         header, start = _header_over_numbers(source, rows, top, start, width, numeric)
     else:
         header, start = _header_over_names(source, rows, width)
@@ -234,6 +237,8 @@ def _columns(
         if at in numbers and kind not in NUMERIC:
             kind = "real"
         if at == 0 and kind == "whole" and len(numbers) > 1 and _zero_padded(sample):
+            kind = "text"
+        if at == 0 and titles[:2] == ["", sample[0]] and kind == "real":
             kind = "text"
         is_index = at == 0 and titles[0] == "" and kind in ("whole", "text") and width > 1
         columns.append(Column(at, titles[at], kind, sample, is_index))

@@ -57,7 +57,8 @@ def _judge_corner(
     first: list[str], row_names: tuple[str, ...], counting: bool, short: bool, decimals: bool
 ) -> bool | None:
     """An empty corner stands over row names, unless it is a missing value."""
-    if counting or first[1 : 1 + len(row_names)] == list(row_names[: len(first) - 1]):
+    same_names = first[1 : 1 + len(row_names)] == list(row_names[: len(first) - 1])
+    if counting or (same_names and not (short and decimals)):
         return True
     distinct = len(set(row_names)) == len(row_names)
     if short or not distinct or any(kind_of(name) == "real" for name in row_names):

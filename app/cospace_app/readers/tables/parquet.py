@@ -15,10 +15,16 @@ _BATCH_VALUES = 1 << 22
 
 
 def read_parquet(source: Source) -> Table:
-    with pq.ParquetFile(source.path, pre_buffer=False, buffer_size=1 << 20) as file:
-        width = _check_size(source, file.metadata)
-        if not file.metadata.num_rows:
-            raise source.error("empty_file", "has no rows.")
+    metadata = pq.read_metadata(source.path)
+    width = _check_size(source, metadata)
+    if not metadata.num_rows:
+        raise source.error("empty_file", "has no rows.")
+    reading = {
+        "read_dictionary": _coded_text(metadata),
+        "pre_buffer": False,
+        "buffer_size": 1 << 20,
+    }
+    with pq.ParquetFile(source.path, metadata=metadata, **reading) as file:
         size = source.rows_wanted(max(SAMPLE_ROWS, _BATCH_VALUES // width))
         batches = map(_flatten, file.iter_batches(size, use_threads=False))
         first = next(batches)
@@ -39,6 +45,16 @@ def _check_size(source: Source, metadata: Any) -> int:
     source.check_shape(source.rows_wanted(rows), width, 4)
     source.check_bytes(stored * source.rows_wanted(rows) // max(1, rows))
     return width
+
+
+def _coded_text(metadata: Any) -> list[str]:
+    """Text stored as codes is kept so until its size is known: one long name may fill each row."""
+    group = metadata.row_group(0)
+    return [
+        column.path_in_schema
+        for column in map(group.column, range(group.num_columns))
+        if column.physical_type == "BYTE_ARRAY" and column.has_dictionary_page
+    ]
 
 
 def _flatten(batch: Any) -> Any:
@@ -65,7 +81,7 @@ def _by_position(first: Any, rest: Iterator[Any]) -> Iterator[Batch]:
 
 
 def _plain(column: Any) -> Any:
-    array = column.chunk(0)
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if isinstance(array, pa.ExtensionArray) and is_list(array.storage.type):
         return array.storage
     return array

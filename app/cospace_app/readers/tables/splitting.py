@@ -86,7 +86,8 @@ def _without_quotes(cells: Cells) -> Cells | None:
 
 def _parse_quotes(source: Source, block: Lines, later: Iterator[Lines], separator: str) -> Cells:
     pending = deque(enumerate(block.texts.to_pylist(), block.first))
-    records, lines = [], []
+    records: list[str] = []
+    lines: list[int] = []
 
     def following() -> Iterator[str]:
         while True:

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from statistics import median_low
+from typing import NamedTuple
 
 import pyarrow.compute as pc
 
@@ -22,6 +24,14 @@ _NETWORKX_DATA = r" \{(?:'weight': ([^,}]+))?\}$"
 _SAMPLE_LINES = 200
 _SAMPLE_RECORDS = 12
 _SAMPLE_CELLS = 50
+
+
+class _Trial(NamedTuple):
+    """The share of rows of the usual length, and the characters a row has outside numbers."""
+
+    steadiness: float
+    leftover: int
+    finds_numbers: bool
 
 
 def read_text_table(source: Source) -> Table:
@@ -70,33 +80,36 @@ def _find_separator(sample: list[str]) -> str:
     if len(present) < 2:
         return present[0] if present else SPACE
     trials = {separator: _trial(sample, separator) for separator in present}
-    steadiest = max(steadiness for steadiness, _ in trials.values())
-    left = {
-        key: rest for key, (steadiness, rest) in trials.items() if steadiness >= steadiest - 0.4
-    }
-    return next(separator for separator, rest in left.items() if rest <= min(left.values()) + 0.5)
+    steadiest = max(trial.steadiness for trial in trials.values())
+    steady = {key: trial for key, trial in trials.items() if trial.steadiness >= steadiest - 0.4}
+    # Cutting `Sample 12` at its space would find one more number, and be wrong.
+    deliberate = any(trial.finds_numbers for key, trial in steady.items() if key in "\t;|")
+    if deliberate and SPACE in steady and steady[SPACE].leftover > 0:
+        del steady[SPACE]
+    least = min(trial.leftover for trial in steady.values())
+    return next(key for key, trial in steady.items() if trial.leftover == least)
 
 
-def _trial(sample: list[str], separator: str) -> tuple[float, float]:
-    """The share of rows that have the usual length, and their characters outside numbers."""
-    lines = iter(sample)
-    if not any('"' in line for line in sample):
-        lines = iter(sample[-_SAMPLE_RECORDS:])
+def _trial(sample: list[str], separator: str) -> _Trial:
+    quotes = any('"' in line for line in sample)
+    lines = iter(sample if quotes else sample[-_SAMPLE_RECORDS:])
     records = [record(line, lines, separator) for line in lines][-_SAMPLE_RECORDS:]
-    rows = [text.split(BETWEEN) for text in records]
-    width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
-    rest = sorted(_outside_numbers(row[:_SAMPLE_CELLS], separator) for row in rows)[len(rows) // 2]
-    return count / len(rows), rest + (width == 1)
+    width, count = Counter(text.count(BETWEEN) + 1 for text in reversed(records)).most_common(1)[0]
+    rows = [text.split(BETWEEN, _SAMPLE_CELLS)[:_SAMPLE_CELLS] for text in records]
+    usual = median_low(_outside_numbers(row, separator) for row in rows)
+    middle = rows[len(rows) // 2]
+    numbers = width > 1 and any(kind_of(cell) in NUMERIC for cell in middle)
+    return _Trial(count / len(rows), usual + (width == 1), numbers)
 
 
 def _outside_numbers(row: list[str], separator: str) -> int:
-    # In `Sample 1,5` and `Sample 1,2,3` the commas part cells; in `1,5 2,5` they do not.
-    lone = len(row) == 1 or (separator == SPACE and sum("," in cell for cell in row) == 1)
-
-    def is_number(cell: str) -> bool:
-        kind = kind_of(cell)
-        if lone and not cell.startswith(("[", "{", "(")) and (kind == "vector" or "," in cell):
-            return False
-        return kind in NUMERIC
-
-    return sum(len(cell.strip()) for cell in row if not is_number(cell))
+    kinds = [kind_of(cell) for cell in row]
+    rest = [cell for cell, kind in zip(row, kinds, strict=True) if kind not in NUMERIC]
+    if separator == SPACE or len(row) == 1:
+        # In `1,5 2,5` the commas are decimal marks; in `topic 1,5` and `1,2,3` they part cells.
+        commas = {cell: kind for cell, kind in zip(row, kinds, strict=True) if "," in cell}
+        if len(commas) < 2 or set(commas.values()) != {"real"}:
+            rest += [
+                cell for cell, kind in commas.items() if kind in NUMERIC and cell[0] not in "[{("
+            ]
+    return sum(len(cell.strip()) for cell in rest)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cospace_app.readers.numerals import Kind, NumberParser, kind_of
 from cospace_app.readers.source import Source, quoted
@@ -56,6 +57,7 @@ def describe(position: int, name: str | None, first: Any, is_index: bool = False
 
 @dataclass(frozen=True)
 class _Block:
+    source: Source
     batch: Batch
     first_row: int
     rows: int
@@ -68,6 +70,9 @@ class _Block:
     def entries(self, column: Column) -> Any:
         entries = self.batch[column.position][: self.rows]
         if isinstance(entries, pa.DictionaryArray):
+            if kind_of_type(entries.type.value_type) == "text":
+                sizes = pc.binary_length(entries.dictionary).take(entries.indices)
+                self.source.check_bytes(pc.sum(sizes).as_py() or 0)
             entries = entries.dictionary_decode()
         if pa.types.is_null(entries.type) or pa.types.is_large_string(entries.type):
             return entries.cast(pa.string())
@@ -92,7 +97,7 @@ def read_batches(source: Source, roles: Roles, batches: Iterable[Batch]) -> Tabl
     parsers = NumberParser(source, source.options.decimal), VectorParser(source)
     for batch in batches:
         rows = assembly.room(len(next(iter(batch.values()))))
-        assembly.add(_Block(batch, assembly.rows, rows, *parsers))
+        assembly.add(_Block(source, batch, assembly.rows, rows, *parsers))
         if not assembly.room(1):
             break
     return assembly.table()

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
 from cospace_app.readers.lines import strings
 from cospace_app.readers.numerals import NUMERIC, decimal_mark, kind_of
@@ -26,7 +32,7 @@ def read_workbook(source: Source) -> Table:
     with source.open() as stream, CalamineWorkbook.from_filelike(stream) as workbook:
         sheet = _choose_sheet(source, workbook)
     source.found["sheet"] = sheet.name
-    source.check_shape(source.rows_wanted(sheet.height), sheet.width)
+    source.check_shape(source.rows_wanted(sheet.height), sheet.width, 8)
     texts = [cell for cell in _head(sheet) if isinstance(cell, str)]
     mark = source.options.decimal or decimal_mark(source, texts) or "."
     return read_grid(source, _blocks(sheet, source.options.skip_rows or 0, mark), mark)
@@ -40,7 +46,12 @@ def _check_size(source: Source) -> None:
 
 def _choose_sheet(source: Source, workbook: CalamineWorkbook) -> CalamineSheet:
     def load(name: str) -> CalamineSheet:
-        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            return workbook.get_sheet_by_name(name, load_merged_cells=False)
+        except CalamineError as error:
+            if "Cell limit" in str(error):
+                raise MemoryError from error
+            raise
 
     names = workbook.sheet_names
     if wanted := source.options.sheet:
@@ -77,8 +88,8 @@ def _blocks(sheet: CalamineSheet, skip: int, mark: str) -> Iterator[Cells]:
     if not sheet.height:
         return
     # The rows come from the top of the sheet, but from its first filled column.
-    numbered = islice(enumerate(sheet.iter_rows(preserve_errors=True), 1), skip, None)
-    filled = ((line, row) for line, row in numbered if row.count("") < len(row))
+    numbered = enumerate(sheet.iter_rows(preserve_errors=True), 1)
+    filled = ((line, row) for line, row in numbered if line > skip and row.count("") < len(row))
     while block := list(islice(filled, max(_HEAD_ROWS, _BLOCK_CELLS // sheet.width))):
         lines, rows = zip(*block, strict=True)
         counts = np.array([len(row) for row in rows])
