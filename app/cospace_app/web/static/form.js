@@ -115,7 +115,7 @@ export class JobForm {
     const options = this.options.values();
     const datasets = await Promise.all(uploads.map((upload) => upload.dataset));
     if (datasets.includes(null))
-      throw new Error("A file could not be read. Click it to say how, or remove it.");
+      throw new Error("A file could not be read. Change its settings, or remove it.");
     const [source, target, anchors] = datasets.map((dataset) => dataset.id);
     if (kind === "alignment")
       return { source: { data: source }, target: { data: target }, anchors, ...options };

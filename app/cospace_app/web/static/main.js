@@ -16,6 +16,8 @@ async function route() {
   refreshRecent();
   const id = location.hash.slice(1);
   if (!id) return byId("stage").replaceChildren(welcome());
+  // On a narrow screen, the job lies below the form.
+  byId("stage").scrollIntoView();
   try {
     await followJob(id, byId("stage"), signal);
   } catch (error) {

@@ -20,7 +20,8 @@ export class Upload {
       this.read.nodes,
     );
     const name = element("strong", { title: file.name }, file.name);
-    const summary = element("summary", {}, name, this.role, this.status);
+    const more = element("span", { class: "more" }, "settings");
+    const summary = element("summary", {}, name, this.role, this.status, more);
     this.details = element("details", {}, summary, this.viewFields, readFields);
     const remove = () => {
       this.#latest.abort();
