@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -44,8 +45,14 @@ def to_labels(entries: Sequence[Any] | None) -> list[Label] | None:
     if entries is None:
         return None
     distinct = [entry for entry in set(entries) if _plain(entry) not in _UNKNOWN]
-    label_of = dict(zip(distinct, to_ids(distinct) or [], strict=True))
+    labels = [_tidy_label(label) for label in to_ids(distinct) or []]
+    label_of = dict(zip(distinct, labels, strict=True))
     return [label_of.get(entry) for entry in entries]
+
+
+def _tidy_label(label: Id) -> Label:
+    """Spellings that look the same are one class."""
+    return (normalize("NFC", " ".join(label.split())) or None) if isinstance(label, str) else label
 
 
 def to_weights(source: Source, entries: Sequence[Any] | Array | None) -> Array | None:
@@ -63,15 +70,18 @@ def to_weights(source: Source, entries: Sequence[Any] | Array | None) -> Array |
 
 def as_written(texts: list[str]) -> list[Any]:
     """Integers if that loses nothing, as it would for `007`; else the texts."""
-    if _INTEGERS.fullmatch(joined := "\n".join(texts) + "\n") and joined.count("\n") == len(texts):
-        return list(map(int, texts))
+    joined = "\n".join(texts) + "\n"
+    # pandas writes whole numbers as 1.0 once a column has had a gap.
+    if joined.count(".0\n") == len(texts):
+        joined = joined.replace(".0\n", "\n")
+    if _INTEGERS.fullmatch(joined) and joined.count("\n") == len(texts):
+        return list(map(int, joined.split()))
     return texts
 
 
 def labels_as_written(texts: list[str]) -> list[Any]:
-    # pandas writes whole numbers as 1.0 once a column has a gap.
     known = [text for text in set(texts) if text not in _UNKNOWN]
-    numbers = as_written([text.removesuffix(".0") for text in known])
+    numbers = as_written(known)
     if not numbers or isinstance(numbers[0], str):
         return texts
     return list(map(dict(zip(known, numbers, strict=True)).get, texts))

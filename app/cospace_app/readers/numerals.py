@@ -31,9 +31,10 @@ _NUMBER = {
 }
 _WITH_MARK = {mark: re.compile(pattern) for mark, pattern in _NUMBER.items()}
 _ENTRY = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
+_ACCOUNTANTS_NEGATIVE = r"\(([0-9]{1,3}(?:,[0-9]{3})*\.[0-9]+|[0-9]+\.?[0-9]*)\)|([0-9][0-9.,]*)-"
 _KINDS = re.compile(
     r"(?P<whole>[+-]?[0-9]++|(?i:true|false))"
-    f"|(?P<real>{_ENTRY}|{_NUMBER['.']}|{_NUMBER[',']})"
+    f"|(?P<real>{_ENTRY}|{_NUMBER['.']}|{_NUMBER[',']}|{_ACCOUNTANTS_NEGATIVE})"
     r"|(?P<missing>(?i:[+-]?(?:nan|inf|infinity)|n/?a|null|none)|[-?.]|#[A-Z/0]+[!?]|#N/A)"
     rf"|(?P<vector>(?s:[\[{{(]\s*+{_ENTRY}(?:[\s,].*[\]}})]|\])"
     rf"|{_ENTRY}(?:[ ,]++{_ENTRY}){{2,}}+))"
@@ -94,10 +95,12 @@ class NumberParser:
         values = self._from_text(cells) if pa.types.is_string(cells.type) else _cast(cells)
         if not np.isfinite(values).all():
             index = int(np.flatnonzero(~np.isfinite(values))[0])
-            raise self._not_a_number(str(cells[index].as_py()).strip(), place(index))
+            cell = str(cells[index].as_py()).strip() if cells[index].is_valid else ""
+            raise self._not_a_number(cell, place(index))
         return values
 
     def _from_text(self, cells: Strings) -> Array:
+        cells = cells.fill_null("") if cells.null_count else cells
         if self._mark is None and (contains(cells, b".") or contains(cells, b",")):
             self._mark = self._find_mark(cells)
         self._source.found["decimal"] = self._mark
@@ -157,6 +160,7 @@ def _tidy(cells: Strings, mark: str) -> Strings:
     cells = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
     for pattern, plain in ((_MINUS, "-"), ("(?i)^true$", "1"), ("(?i)^false$", "0")):
         cells = pc.replace_substring_regex(cells, pattern, plain)
+    cells = pc.replace_substring_regex(cells, f"^(?:{_ACCOUNTANTS_NEGATIVE})$", r"-\1\2")
     cells = pc.if_else(pc.match_substring_regex(cells, f"^{_NUMBER[mark]}$"), cells, None)
     for pattern, plain in ((_GROUPS[mark], ""), (",", "."), ("[dD]", "e")):
         cells = pc.replace_substring_regex(cells, pattern, plain)

@@ -74,7 +74,7 @@ class Assembly:
         values = self.values()[: self.rows]
         self._settle_spare()
         ids = roles.id and to_ids(self._entries(roles.id, as_written))
-        labels = roles.label and to_labels(self._entries(roles.label, labels_as_written, True))
+        labels = roles.label and to_labels(self._entries(roles.label, labels_as_written))
         weights = to_weights(
             source, np.concatenate(self._weights)[: self.rows] if roles.weight else None
         )
@@ -92,13 +92,9 @@ class Assembly:
             chunks = [chunk.cast(pa.string()) for chunk in chunks]
         return pa.chunked_array(chunks)[: self.rows].combine_chunks()
 
-    def _entries(
-        self, column: Column, typed: Callable[[list[str]], list[Any]], merge: bool = False
-    ) -> list[Any]:
+    def _entries(self, column: Column, typed: Callable[[list[str]], list[Any]]) -> list[Any]:
         entries = self._column(column)
-        if not self._untyped:
-            return list(entries.to_pylist())
-        return typed(_tidy_names(entries, merge))
+        return typed(_tidy_names(entries)) if self._untyped else list(entries.to_pylist())
 
     def _settle_spare(self) -> None:
         """Text that differs from row to row names the rows; text that repeats labels them."""
@@ -122,12 +118,12 @@ class Assembly:
 
     def _counts_rows(self, column: Column) -> bool:
         """Row numbers are no ids: R's start at 1 and pandas' at 0, so they would join wrongly."""
-        if column.kind != "whole":
+        entries = self._column(column)
+        if str(entries[0].as_py()).strip() not in ("0", "1", "0.0", "1.0"):
             return False
-        numbers = pc.ascii_trim_whitespace(self._column(column).cast(pa.string()))
-        return any(
-            numbers.equals(pa.array(np.arange(first, first + self.rows)).cast(pa.string()))
-            for first in (0, 1)
+        numbers = as_written([str(entry).strip() for entry in entries.to_pylist()])
+        return isinstance(first := numbers[0], int) and numbers == list(
+            range(first, first + self.rows)
         )
 
     def _check_still_empty(self, column: Column) -> None:
@@ -158,14 +154,14 @@ class Assembly:
             source.notes.append(f"Columns left out: {listing(ignored)}.")
 
 
-def _tidy_names(entries: Strings, merge: bool) -> list[str]:
+def _tidy_names(entries: Strings) -> list[str]:
     """Names without stray spaces, split accents or formula guards.
 
-    Unless `merge`, names that only such details tell apart, as among tokens, stay as they are.
+    Names that only such details tell apart, as among tokens, stay as they are.
     """
     written: list[str] = entries.to_pylist()
     if not pc.any(pc.match_substring_regex(entries, r"^[\s']|\s$|[^\x00-\x7f]")).as_py():
         return written
     tidy = [normalize("NFC", name.strip() or name.strip(" ")) for name in written]
-    distinct = merge or len(set(tidy)) == len(set(written))
+    distinct = len(set(tidy)) == len(set(written))
     return list(map(unguard_formula, tidy if distinct else written))

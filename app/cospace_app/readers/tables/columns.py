@@ -1,8 +1,9 @@
 """Decides what each column is for: values, ids, labels, weights, pairs, or nothing."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 
 from cospace_app.readers.names import is_id_name, is_label_name
 from cospace_app.readers.numerals import NUMERIC, Kind
@@ -13,6 +14,7 @@ _FIRST_OF_PAIR = re.compile(r"(?i)(source|src|from|head|(node|word|id)[ _]?[1a])
 _SECOND_OF_PAIR = re.compile(
     r"(?i)(target|tgt|trg|dst|dest|to|tail|translation|(node|word|id)[ _]?[2b])([ _]?(id|word))?"
 )
+_WIDEST_EDGE_LIST = 6
 # A column of these is neither numbers nor names, and must not be dropped as text.
 _DECORATED_NUMBER = re.compile(
     r"[-+(]?[$€£¥<>~\[] ?-?[\d.,]+\)?|-?[\d.,]+ ?[%$€£¥\]°-]|\(\d[\d.,]*\)"
@@ -82,14 +84,16 @@ def assign_roles(source: Source, columns: Sequence[Column]) -> Roles:
     ignored = [name for name in (options.ignore_columns or "").split(",") if name.strip()]
     taken = {_given(source, columns, "ignore_columns", name) for name in ignored}
     taken |= {roles.id, roles.label, roles.weight, vectors}
-    free = [column for column in columns if column not in taken]
+    free = _without(columns, taken)
     indexes = [column for column in free if _is_index(column, columns)]
-    free = [column for column in free if column not in indexes]
-    if _holds_pairs(source, free):
-        roles.pair, free = free[:2], free[2:]
+    free = _without(free, indexes)
+    ends = _named_ends(free)
+    if _holds_pairs(source, free, ends):
+        roles.pair = ends or free[:2]
+        free = _without(free, roles.pair)
         for column in [] if options.pairs else roles.pair:
             _refuse_decorated(source, column)
-    elif not names_a_pair([column.name for column in free[:2]]):
+    elif not ends:
         free = _take_named(source, roles, free)
     roles.values = [vectors] if vectors else _value_columns(source, free)
     roles.spare = [column for column in free if column.kind in ("text", "empty")] + indexes
@@ -97,6 +101,11 @@ def assign_roles(source: Source, columns: Sequence[Column]) -> Roles:
         titles = listing(column.title for column in columns)
         raise source.error("no_numbers", f"has no column of numbers. Its columns are {titles}.")
     return roles
+
+
+def _without(columns: Sequence[Column], others: Iterable[Column | None]) -> list[Column]:
+    positions = {column.position for column in others if column}
+    return [column for column in columns if column.position not in positions]
 
 
 def _given(
@@ -124,14 +133,20 @@ def _is_index(column: Column, columns: Sequence[Column]) -> bool:
     return column.kind == "whole" and _INDEX_NAME.fullmatch(column.name) is not None
 
 
-def _holds_pairs(source: Source, free: list[Column]) -> bool:
+def _named_ends(free: list[Column]) -> list[Column]:
+    """The columns called `source` and `target`, or the like, of a narrow table."""
+    pairs = permutations(free if len(free) <= _WIDEST_EDGE_LIST else [], 2)
+    return next(([a, b] for a, b in pairs if names_a_pair([a.name, b.name])), [])
+
+
+def _holds_pairs(source: Source, free: list[Column], ends: list[Column]) -> bool:
     if source.options.pairs and len(free) < 2:
         raise source.error("bad_read_option", "needs two columns of names for `pairs`.")
     if source.options.pairs is not None or len(free) < 2:
         return bool(source.options.pairs)
-    texts = [column.kind == "text" for column in free[:2]]
-    if names_a_pair([column.name for column in free[:2]]):
-        return any(texts)
+    texts = [column.kind == "text" for column in ends or free[:2]]
+    if ends:
+        return any(texts) and all(column.kind != "vector" for column in free)
     filled = [column for column in free if column.kind != "empty"]
     numbers = [column.kind for column in free if column.kind in NUMERIC]
     if not all(texts) or len(numbers) > 1 or "vector" in numbers:
@@ -150,7 +165,7 @@ def _take_named(source: Source, roles: Roles, free: list[Column]) -> list[Column
         if column.name and (is_label_name(column.name) or column.name.lower() == "target")
         if column.kind in ("whole", "text") or _whole_floats(column)
     ]
-    rest = [column for column in free if column not in ids and column not in labels]
+    rest = _without(free, ids + labels)
     if not any(column.kind in NUMERIC for column in rest):
         return free
     if source.options.id_column is None and ids:

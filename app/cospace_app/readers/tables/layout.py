@@ -66,8 +66,11 @@ def find_layout(source: Source, rows: list[Row]) -> Layout:
         raise source.error("empty_file", "has no rows of numbers below its header.")
     columns = _columns(header.cells if header else None, body or rows[start:], width, numeric)
     source.found.update(header=header is not None, skip_rows=(header or rows[start]).line - 1)
-    if skipped := [row.line for row in rows[:start] if row is not header and not row.marked]:
-        source.notes.append(f"Lines passed over above the data: {', '.join(map(str, skipped))}.")
+    if skipped := [row for row in rows[:start] if row is not header and not row.marked]:
+        if promised is None:
+            _refuse_skipped_data(source, skipped, rows[start], numeric)
+        lines = ", ".join(str(row.line) for row in skipped)
+        source.notes.append(f"Lines passed over above the data: {lines}.")
     return Layout(start, columns, promised)
 
 
@@ -124,6 +127,8 @@ def _first_data(rows: list[Row], top: int, width: int, numeric: list[int]) -> in
 
 
 def _is_faulty_data(row: Row, width: int, numeric: list[int]) -> bool:
+    if _is_units(row, numeric):
+        return False
     numbers = row.count(NUMERIC | {"missing"}, numeric)
     words = row.count({"text"}, numeric + list(range(width, len(row.cells))))
     return numbers > 0 and numbers >= words and not row.cells[0].endswith((":", "="))
@@ -144,6 +149,8 @@ def _header_over_numbers(
         best = max(adjoining, key=lambda at: (not rows[at].marked, _merit(above[at])))
         below = range(best + 1, start)
         start = next((at for at in below if _is_blank_data(rows[at], numeric)), start)
+        if above[best].count({"real"}, numeric) and not (wanted or rows[best].marked):
+            return None, best
         return above[best], start
     if start < len(rows) and wanted is not False:
         body = [row.cells for row in rows[start + 1 :] if len(row.cells) == width]
@@ -185,10 +192,33 @@ def _merit(row: Row) -> tuple[bool, int]:
     return known, len(set(row.filled))
 
 
+def _is_units(row: Row, numeric: list[int]) -> bool:
+    """Whether it has words or dashes where the numbers belong, and is not one row's gaps."""
+    dashes = sum(cell == "-" for cell in row.cells)
+    if row.count(NUMERIC, numeric) or row.count({"missing"}, numeric) > dashes:
+        return False
+    named = row.kinds[0] == "text" and 0 not in numeric
+    return row.count({"text"}, numeric) > 1 if named else bool(dashes or "text" in row.kinds)
+
+
 def _is_blank_data(row: Row, numeric: list[int]) -> bool:
-    """A named row with no numbers is a fault to report, unless it gives the columns' units."""
-    units = row.count({"text"}, numeric) >= (2 if row.cells[0] and 0 not in numeric else 1)
-    return not units and not row.marked and not row.cells[0].startswith(("--", "=="))
+    """Below the header, a row with no numbers is a fault to report, or else units or a rule."""
+    return not (_is_units(row, numeric) or row.marked or row.cells[0].startswith(("--", "==")))
+
+
+def _refuse_skipped_data(
+    source: Source, skipped: list[Row], first: Row, numeric: list[int]
+) -> None:
+    """Rows as full as the data are titles only if they are few and hold no measurements."""
+    full = [row for row in skipped if len(row.filled) == len(first.filled) > 1]
+    full = [row for row in full if not row.cells[0].endswith((":", "="))]
+    measured = [row for row in full if row.count({"real"}, numeric)]
+    if measured or (len(full) > 2 and len(first.filled) > 2):
+        raise source.error(
+            "ambiguous_file",
+            f"has a row on line {(measured or full)[0].line} that is neither a title nor all "
+            "numbers. Correct it, or pass over it with `skip_rows`.",
+        )
 
 
 def _refuse_misfit(source: Source, above: Row, first: Row, width: int) -> None:
@@ -238,7 +268,7 @@ def _columns(
             kind = "real"
         if at == 0 and kind == "whole" and len(numbers) > 1 and _zero_padded(sample):
             kind = "text"
-        if at == 0 and titles[:2] == ["", sample[0]] and kind == "real":
+        if at == 0 and titles[0] == "" and kind == "real" and len(numbers) > 1:
             kind = "text"
         is_index = at == 0 and titles[0] == "" and kind in ("whole", "text") and width > 1
         columns.append(Column(at, titles[at], kind, sample, is_index))

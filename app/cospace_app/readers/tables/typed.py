@@ -68,6 +68,10 @@ class _Block:
         return self.rows
 
     def entries(self, column: Column) -> Any:
+        return self._checked(column, ("whole", "real", "text"))
+
+    def _checked(self, column: Column, kinds: tuple[Kind, ...]) -> Any:
+        """The column's entries, which are text or of one of the `kinds`."""
         entries = self.batch[column.position][: self.rows]
         if isinstance(entries, pa.DictionaryArray):
             if kind_of_type(entries.type.value_type) == "text":
@@ -76,6 +80,12 @@ class _Block:
             entries = entries.dictionary_decode()
         if pa.types.is_null(entries.type) or pa.types.is_large_string(entries.type):
             return entries.cast(pa.string())
+        if not pa.types.is_string(entries.type) and kind_of_type(entries.type) not in kinds:
+            held = quoted(entries.type)
+            complaint = (
+                f"cannot use column {quoted(column.title)}, which holds {held}, in that role."
+            )
+            raise self.source.error("not_a_number", complaint)
         return entries
 
     def numbers(self, columns: Sequence[Column]) -> Array:
@@ -88,8 +98,9 @@ class _Block:
         def place(row: int) -> str:
             return f"row {self.first_row + row} (counting from 0), column {quoted(column.title)}"
 
-        parse = self.vectors.matrix if column.kind == "vector" else self.parser.numbers
-        return parse(self.entries(column), place)
+        if column.kind == "vector":
+            return self.vectors.matrix(self._checked(column, ("vector",)), place)
+        return self.parser.numbers(self._checked(column, ("whole", "real")), place)
 
 
 def read_batches(source: Source, roles: Roles, batches: Iterable[Batch]) -> Table:
