@@ -1,5 +1,6 @@
 """Real processes for tests: the service, a pool and a bare Redis."""
 
+import io
 import os
 import signal
 import socket
@@ -10,12 +11,45 @@ from contextlib import suppress
 from functools import partial
 
 import httpx
+import numpy as np
 import psutil
 import redis
+from prometheus_client.parser import text_string_to_metric_families
 
 from cospace_worker.own_redis import own_redis_url
 from cospace_worker.processes import die_with_parent
 from cospace_worker.redis_program import find_redis
+
+COSPACE = [sys.executable, "-m", "cospace_app"]
+WAIT = {"Prefer": "wait=60"}
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def upload(api, array):
+    reply = api.post("/v1/datasets?filename=a.npy", content=npy(array))
+    return reply.raise_for_status().json()["id"]
+
+
+def download(api, url, **query):
+    return np.load(io.BytesIO(api.get(url, params=query).raise_for_status().content))
+
+
+def metric(api, name):
+    """The sum of a metric's samples."""
+    families = text_string_to_metric_families(api.get("/metrics").raise_for_status().text)
+    return sum(it.value for family in families for it in family.samples if it.name == name)
+
+
+def refused(reply, status, code):
+    """The detail of a reply that must be this problem."""
+    assert (reply.status_code, reply.json().get("code")) == (status, code), reply.text
+    assert reply.headers["content-type"] == "application/problem+json"
+    return reply.json()["detail"]
 
 
 def wait_until(condition, seconds=60):
@@ -43,8 +77,9 @@ def environment(**settings):
 class Program:
     """A child that logs to a file, can be started again, and never outlives the tests."""
 
-    def __init__(self, command, log_path, **settings):
+    def __init__(self, command, log_path, env=None, **settings):
         self._command, self.log_path, self.settings = command, log_path, settings
+        self._env = env or {}
         log_path.parent.mkdir(parents=True, exist_ok=True)
         self.start()
 
@@ -52,7 +87,7 @@ class Program:
         with self.log_path.open("a") as log:
             self.process = subprocess.Popen(
                 self._command,
-                env=environment(**self.settings),
+                env=environment(**self.settings) | self._env,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
@@ -81,7 +116,7 @@ class Service(Program):
 
     def __init__(self, data_dir, *arguments, **settings):
         self.data_dir = data_dir
-        command = [sys.executable, "-m", "cospace_app", "serve", *arguments]
+        command = [*COSPACE, "serve", *arguments]
         settings = {"port": 0, "workers": 1, "data_dir": data_dir} | settings
         super().__init__(command, data_dir.with_suffix(".log"), **settings)
 

@@ -50,10 +50,15 @@ def json_body(model: type[BaseModel], others: Mapping[str, Any] | None = None) -
     return {"requestBody": {"required": True, "content": media}}
 
 
+async def read_bytes(request: Request) -> bytes:
+    """A body that is held in memory, and so may be no larger than one of JSON."""
+    return b"".join([chunk async for chunk in _limited(request, "max_json_bytes")])
+
+
 async def read_json(request: Request, model: type[Body]) -> Body:
     """The content type is not asked for, since `curl -d` sends a wrong one."""
     service = service_of(request)
-    text = b"".join([chunk async for chunk in _limited(request, "max_json_bytes")])
+    text = await read_bytes(request)
     parse = partial(_parse, text, model, service.settings.max_json_depth)
     if len(text) < LIGHT_BYTES // 16:
         return parse()
@@ -168,7 +173,7 @@ def _parse(text: bytes, model: type[Body], max_depth: int) -> Body:
             raise Problem(400, "bad_json", f"The body is not JSON: {error}.") from None
         fields = depth = None
     else:
-        depth = _depth(text)
+        depth = json_depth(text)
     if depth is None or depth > max_depth:
         raise Problem(
             422, "too_deep", f"The JSON nests more than {max_depth} deep (COSPACE_MAX_JSON_DEPTH)."
@@ -176,6 +181,6 @@ def _parse(text: bytes, model: type[Body], max_depth: int) -> Body:
     return validate(fields, model)
 
 
-def _depth(valid_json: bytes) -> int:
+def json_depth(valid_json: bytes) -> int:
     steps = _JSON_TEXT.sub(b"", valid_json).translate(_BRACKET_STEPS, _NOT_BRACKETS)
     return int(np.frombuffer(steps, np.int8).cumsum(dtype=np.int16).max(initial=0))

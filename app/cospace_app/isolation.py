@@ -23,7 +23,7 @@ Outcome = TypeVar("Outcome")
 # The API has threads, so children fork from a clean process that has loaded these modules.
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
-    ["cospace_app.cli.main", "cospace_app.submission.requests", "cospace_app.readers.dispatch"]
+    ["cospace_app.cli.main", "cospace_app.api", "cospace_app.readers.dispatch"]
 )
 
 

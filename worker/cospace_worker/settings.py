@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     workers: int = Field(default_factory=cores, ge=0)
     data_dir: Path = user_data_path("cospace")
     redis_url: SecretStr | None = None
+    redis_password: SecretStr | None = None
     persist: bool = True
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

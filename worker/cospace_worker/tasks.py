@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import structlog
 from redis import OutOfMemoryError
 
 from cospace_core.alignment import align as alignment
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.errors import InputError
-from cospace_core.fusion.embed import embed
-from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
-from cospace_core.fusion.views import View
+from cospace_core.fusion import embed as fusion
+from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.parallel import use_cores
 from cospace_core.schema import Report
-from cospace_core.solution import Progress, Solution, no_progress
+from cospace_core.solution import Progress, Solution
 from cospace_core.table import Table
 from cospace_worker.attempt import Attempt, current_attempt
 from cospace_worker.spec import ANCHORS, Spec
@@ -36,7 +34,7 @@ def solve(ticket: str) -> None:
 
 def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> Solution[Report]:
     if spec.kind == "embedding":
-        return embed(spec.views(tables), EmbeddingOptions(**spec.options), progress)
+        return fusion.embed(spec.views(tables), EmbeddingOptions(**spec.options), progress)
     options = AlignmentOptions(**spec.options)
     source, target = tables["source"], tables["target"]
     return alignment.align(source, target, options, tables.get(ANCHORS), progress)
@@ -45,9 +43,7 @@ def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> S
 def warm_up() -> None:
     """Compile and load all that a job needs, so that every fork inherits it."""
     alignment.warm_up()
-    values = np.random.default_rng(0).normal(size=(2, 30, 3))
-    views = [View(Table(rows), ViewOptions(name=f"v{i}")) for i, rows in enumerate(values)]
-    embed(views, EmbeddingOptions(), no_progress)
+    fusion.warm_up()
 
 
 def _solve_and_publish(attempt: Attempt) -> None:

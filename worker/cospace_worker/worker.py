@@ -108,11 +108,10 @@ class Worker(rq.Worker):
         settle = settle or partial(self._store.runs.lose, job.id, cause)
         if current_attempt.get().persist(settle):
             log.warning("job interrupted", cause=cause)
-        if code != 0:
-            self._forget(job, queue, execution)
+        self._forget(job, queue, execution)
 
     def _forget(self, job: Job, queue: rq.Queue, execution: Execution | None = None) -> None:
-        """Remove RQ's traces of a ticket, as a fork that ends by itself does."""
+        """Remove RQ's traces of a ticket, which a killed or a late fork leaves behind."""
         with self.connection.pipeline() as pipeline:
             if execution is not None:
                 execution.delete(job, pipeline)

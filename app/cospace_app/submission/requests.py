@@ -17,7 +17,7 @@ from cospace_worker.store.jobs import Kind
 
 Source = str | Table | UploadedFile
 
-_HOUSE = [[0, 0], [4, 0], [4, 3], [1, 5], [0, 3], [2, 1], [3, 0.5], [1, 2.5]]
+_HOUSE: list[list[float]] = [[0, 0], [4, 0], [4, 3], [1, 5], [0, 3], [2, 1], [3, 0.5], [1, 2.5]]
 _TURNED_HOUSE = [[10 - 2 * y, 2 * x] for x, y in reversed(_HOUSE)]
 _CURVE = [[t, t * t % 7] for t in range(12)]
 ALIGNMENT_EXAMPLE: dict[str, Any] = {"source": {"data": _HOUSE}, "target": {"data": _TURNED_HOUSE}}

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 from redis import ConnectionError as RedisConnectionError
@@ -23,7 +24,11 @@ _SCRIPT = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for
 def redis_url(settings: Settings) -> str:
     if settings.redis_url is None:
         raise SetupError("Set COSPACE_REDIS_URL to the Redis that the service uses.")
-    return settings.redis_url.get_secret_value()
+    url = settings.redis_url.get_secret_value()
+    if settings.redis_password is None or "@" in url:
+        return url
+    password = quote(settings.redis_password.get_secret_value(), safe="")
+    return url.replace("://", f"://:{password}@", 1)
 
 
 def connect(settings: Settings) -> Redis:

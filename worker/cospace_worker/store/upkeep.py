@@ -4,7 +4,6 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
 from urllib.parse import urlsplit
 
 import structlog
@@ -53,12 +52,14 @@ class Upkeep:
         if not (address.password or is_loopback(address.hostname or "localhost")):
             raise SetupError(
                 "A Redis on another host needs a password: set requirepass there, and "
-                "COSPACE_REDIS_URL=redis://:PASSWORD@HOST:PORT here."
+                "COSPACE_REDIS_PASSWORD here."
             )
         try:
-            info = self._info("default")
+            info = self._link.redis.info("default")
         except AuthenticationError:
-            raise SetupError("Redis refused the password in COSPACE_REDIS_URL.") from None
+            raise SetupError(
+                "Redis refused the password. Check COSPACE_REDIS_URL and COSPACE_REDIS_PASSWORD."
+            ) from None
         if tuple(map(int, str(info["redis_version"]).split(".")[:2])) < OLDEST_REDIS:
             raise SetupError(f"Redis is version {info['redis_version']}; 6.2 or later is needed.")
         if info.get("maxmemory") and info["maxmemory_policy"].startswith("allkeys"):
@@ -90,7 +91,7 @@ class Upkeep:
 
     def _compact(self) -> None:
         """Deleted data stays in Redis's append-only file until that file is rewritten."""
-        info = self._info("persistence")
+        info = self._link.redis.info("persistence")
         if info.get("aof_rewrite_in_progress"):
             return
         # A rewrite copies all that is stored, so it gets a small share of the time.
@@ -99,6 +100,3 @@ class Upkeep:
             # A hosted Redis may forbid this, and looks after its own files.
             with suppress(ResponseError):
                 self._link.redis.bgrewriteaof()
-
-    def _info(self, section: str) -> dict[str, Any]:
-        return cast(dict[str, Any], self._link.redis.info(section))

@@ -52,6 +52,7 @@ end
 local function deactivate(run)
   call('ZREM', key('queued'), run.id)
   call('ZREM', key('leases'), run.id)
+  call('HDEL', key('run', run.id), 'host', 'pid')
   count('reserved', -run.reserved)
   release(cjson.decode(run.borrowed), run.id .. ':borrowed')
 end

@@ -1,0 +1,1 @@
+"""Many jobs from many clients, while parts of the service are killed."""

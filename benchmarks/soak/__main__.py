@@ -1,0 +1,84 @@
+import argparse
+import json
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.soak.clients import SoakClient, Tally
+from benchmarks.soak.deployments import Split, Whole
+from benchmarks.soak.polls import measure_polls
+from tests.harness import metric
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak")
+    parser.add_argument("--jobs", type=int, default=2000)
+    parser.add_argument("--clients", type=int, default=50)
+    parser.add_argument("--split", action="store_true", help="two API processes and two pools")
+    parser.add_argument("--kill-every", type=float, default=3, metavar="SECONDS")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cospace-soak-")))
+        deployment = (Split if options.split else Whole)(folder, stack)
+        deployment.apis[0].wait_until_ready()
+        broken = soak(deployment, options) if options.jobs else {}
+        measure_polls(deployment.apis[0].wait_until_ready(), folder)
+    sys.exit(f"Broken promises: {broken}" if broken else 0)
+
+
+def soak(deployment, options):
+    urls, started = [api.url for api in deployment.apis], time.monotonic()
+    with ThreadPoolExecutor(options.clients) as threads:
+        shares = [range(n, options.jobs, options.clients) for n in range(options.clients)]
+        running = [
+            threads.submit(SoakClient(urls, [options.seed, n]).run, share)
+            for n, share in enumerate(shares)
+        ]
+        kills, memory = _harass(deployment, running, options)
+    clients = [future.result() for future in running]
+    tally = Tally(sum((client.tally for client in clients), Counter()))
+    print(f"{options.jobs} jobs in {time.monotonic() - started:.0f} s; killed: {dict(kills)}")
+    tally.update(_aftermath(deployment))
+    print(f"outcomes: {dict(+tally)}")
+    for kind in clients[0].seconds:
+        seconds = [value for client in clients for value in client.seconds[kind]] or [0]
+        print(f"  {kind}: median {np.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
+    for name in memory[0] if len(memory) >= 4 else ():
+        quarters = np.array_split([sample[name] / 1e6 for sample in memory], 4)
+        print(f"MB of the {name}, by quarter: {[round(np.median(it)) for it in quarters]}")
+    return {name: count for name, count in tally.broken.items() if count}
+
+
+def _harass(deployment, running, options):
+    rng, kills, memory = random.Random(options.seed), Counter(), []
+    faults = deployment.faults()
+    while wait(running, options.kill_every).not_done:
+        memory.append({name: it.memory_info().rss for name, it in deployment.lasting().items()})
+        name = rng.choice([*faults, "job", "job", "worker"])
+        with suppress(psutil.NoSuchProcess):
+            kills[name] += faults[name](rng)
+    return kills, memory
+
+
+def _aftermath(deployment):
+    """Every job has been deleted. A draft that a kill left behind needs a minute to expire."""
+    lines = [line for it in deployment.programs for line in it.log.splitlines()]
+    tickets = [json.loads(line)["ticket"] for line in lines if '"job succeeded"' in line]
+    runs = {ticket.partition("-")[0] for ticket in tickets}
+    api, deadline = deployment.apis[0].wait_until_ready().api, time.monotonic() + 90
+    while (left := metric(api, "cospace_stored_bytes")) and time.monotonic() < deadline:
+        time.sleep(1)
+    return {"PUBLISHED TWICE": len(tickets) - len(runs), "BYTES LEFT": int(left)}
+
+
+if __name__ == "__main__":
+    main()
