@@ -42,8 +42,12 @@ def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> S
 
 def warm_up() -> None:
     """Compile and load all that a job needs, so that every fork inherits it."""
-    alignment.warm_up()
-    fusion.warm_up()
+    for method in (alignment, fusion):
+        try:
+            method.warm_up()
+        except Exception:
+            # Jobs then start slowly or fail with their cause, which is better than no workers.
+            log.exception("warm-up failed", method=method.__name__)
 
 
 def _solve_and_publish(attempt: Attempt) -> None:

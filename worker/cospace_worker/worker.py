@@ -87,6 +87,12 @@ class Worker(rq.Worker):
         super().fork_work_horse(job, queue)
         os.close(held_by_horse)
 
+    def main_work_horse(self, job: Job, queue: rq.Queue) -> None:
+        if queue == self._queues["long"]:
+            # Polls and short jobs come first when the cores are full.
+            os.nice(5)
+        super().main_work_horse(job, queue)
+
     def setup_work_horse_signals(self) -> None:
         die_with_parent(self.pid)
         for number in (signal.SIGINT, signal.SIGTERM):
