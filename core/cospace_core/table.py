@@ -38,6 +38,13 @@ class Table:
     def columns(self) -> int:
         return int(self.values.shape[1])
 
+    def shares_of_weight(self) -> Array:
+        """The weights, scaled to sum to 1. One too small to count beside the largest becomes 0."""
+        weights = np.ones(self.rows) if self.weights is None else self.weights.astype(np.float64)
+        weights /= weights.max()
+        weights[weights < 1e-12] = 0
+        return np.asarray(weights / weights.sum())
+
 
 def check_finite(values: Matrix, name: str) -> None:
     """Refuse NaN and infinity, naming the first one's row and column."""
@@ -83,6 +90,20 @@ def _rows_differ(values: Matrix) -> bool:
     if isinstance(values, np.ndarray):
         return bool((values[0] != values[-1]).any() or np.ptp(values, axis=0).any())
     return bool((values.max(axis=0) != values.min(axis=0)).nnz)
+
+
+def read_pairs(table: Table, name: str) -> list[tuple[Id, Id]]:
+    """A table of known pairs as ids or row numbers, whether it was read as text or as numbers."""
+    if table.pairs is not None:
+        return list(table.pairs)
+    values = table.values
+    if not isinstance(values, np.ndarray) or table.columns != 2 or (values % 1).any():
+        raise InputError(
+            f"bad_{name}",
+            f"{name} must have two columns, of ids or of whole row numbers; this dataset has "
+            f"{table.columns} columns of other values.",
+        )
+    return [(int(first), int(second)) for first, second in values]
 
 
 def find_rows(references: Sequence[Id], ids: Sequence[Id] | None, rows: int) -> Array:

@@ -1,25 +1,24 @@
-"""The front function of an alignment."""
+"""The front function of an alignment: search, grow, iterate, couple, report."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES, check_alignment
+from cospace_core.alignment.anchors import anchor_summary, hold_out
+from cospace_core.alignment.checks import check_alignment
+from cospace_core.alignment.common_space import CommonSpace
+from cospace_core.alignment.iteration import Iteration, blur_for, mean_cost
+from cospace_core.alignment.matching import Matching, describe_plan
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.alignment.report import (
-    AlignmentQuality,
-    AlignmentReport,
-    CouplingSummary,
-    Settings,
-)
-from cospace_core.arrays import Array, dense
-from cospace_core.model import FittedView, Model, ViewMap
-from cospace_core.neighbors import nearest
+from cospace_core.alignment.quality import quality_of
+from cospace_core.alignment.report import AlignmentReport, Settings
+from cospace_core.alignment.strategy import find_pose
+from cospace_core.alignment.superposition import superposition_of
+from cospace_core.arrays import Array
 from cospace_core.solution import Progress, Solution, no_progress
 from cospace_core.table import Table
-from cospace_core.transport.dense import sinkhorn
+from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.problem import Marginals
-
-_SAMPLE = 400
-_BLURS = (0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.005)
 
 
 def align(
@@ -29,87 +28,70 @@ def align(
     anchors: Table | None = None,
     progress: Progress = no_progress,
 ) -> Solution[AlignmentReport]:
-    """Wasserstein Procrustes from random starts, in each side's principal axes."""
-    check_alignment(source, target, options, anchors)
-    rng = np.random.default_rng(options.seed)
-    size = min(source.columns, target.columns, source.rows, target.rows, options.dimension or 64)
-    maps = [_principal_map(side, size) for side in (source, target)]
-    x, y = maps[0].apply(source.values), maps[1].apply(target.values)
-    tries = []
-    for count in range(24):
-        progress("search", count / 24)
-        tries.append(
-            _anneal(x[:_SAMPLE], y[:_SAMPLE], np.linalg.qr(rng.normal(size=(size, size)))[0])
-        )
-    cost, turn = min(tries, key=lambda found: found[0])
-    maps[0] = ViewMap(maps[0].mean, maps[0].projection @ turn)
-    x = x @ turn
-    partners = nearest(x, y, 1).indices[:, 0]
-    arrays = {
-        "coupling.rows": np.arange(len(x)),
-        "coupling.columns": partners,
-        "coupling.mass": np.full(len(x), 1 / len(x)),
-    }
-    if len(x) * len(y) <= DENSE_COUPLING_ENTRIES:
-        arrays["coupling.dense"] = sinkhorn(x, y, Marginals(_even(x), _even(y)), _BLURS[-1]).mass
-    views = {
-        name: FittedView(fit, rows, np.linalg.pinv(fit.projection), side.ids, side.labels)
-        for name, fit, rows, side in zip(
-            ("source", "target"), maps, (x, y), (source, target), strict=True
-        )
-    }
+    """Put two unpaired sets into one space. `iteration` states the objective.
+
+    >>> points = np.random.default_rng(0).normal(size=(30, 3))
+    >>> report = align(Table(points), Table(2 * points[::-1]), AlignmentOptions()).report
+    >>> round(report.scale, 3), report.quality.verdict
+    (0.5, 'reliable')
+    """
+    progress("prepare", 0.0)
+    known = check_alignment(source, target, options, anchors)
+    learnt, tested = hold_out(known.pairs, np.random.default_rng(options.seed))
+    outcome = find_pose(source, target, learnt, options, progress)
+    progress("grow", 0.6)
+    iteration = Iteration(outcome, options)
+    fitted = iteration.run(learnt, progress)
+    progress("couple", 0.85)
+    space = CommonSpace((source, target), iteration, fitted, options)
+    matching, epsilon = _couple(space, iteration.coupler, options)
+    progress("report", 0.97)
+    summary = anchor_summary(known, tested, *space.coordinates) if len(known.pairs) else None
+    scale = space.scale(matching.carried)
+    superposition, rotation = superposition_of(space, matching)
     report = AlignmentReport(
-        dimension=size,
-        scale=float(np.linalg.norm(maps[1].projection) / np.linalg.norm(maps[0].projection)),
-        unit_input=False,
-        unit_embedding=False,
-        quality=AlignmentQuality(verdict="unreliable", reasons=["The fit has not been verified."]),
-        cost=cost,
-        history=[cost],
-        converged=False,
+        dimension=space.dimension,
+        scale=scale,
+        unit_input=iteration.sides[0].unit_input,
+        unit_embedding=iteration.recipe.spherical,
+        quality=quality_of(outcome, fitted, summary, options),
+        cost=fitted.history[-1],
+        history=fitted.history,
+        converged=fitted.converged,
         settings=Settings(
-            map="similarity",
-            normalize="none",
-            epsilon=_BLURS[-1],
-            beta=0,
-            whitening=0,
-            max_iter=len(_BLURS),
-            tol=0,
-            start="random",
+            **iteration.recipe.settings(),
+            normalize=iteration.sides[0].normalize,
+            epsilon=epsilon,
+            start=outcome.best.pose.origin,
         ),
-        coupling=CouplingSummary(
-            entries=len(x),
-            kept_mass=1,
-            marginal_error=float(
-                np.abs(np.bincount(partners, minlength=len(y)) / len(x) - _even(y)).sum()
-            ),
-            unmatched_source=0,
-            unmatched_target=0,
-        ),
+        coupling=matching.summary,
+        superposition=superposition,
+        anchors=summary,
+        notes=space.notes + matching.notes,
     )
-    return Solution(Model("alignment", views), report, arrays)
+    return Solution(space.model(), report, matching.arrays | rotation)
+
+
+def _couple(space: CommonSpace, used: Coupler, options: AlignmentOptions) -> tuple[Matching, float]:
+    """Couple every row that has weight. Also gives epsilon, as a share of the mean cost."""
+    weights = [table.shares_of_weight() for table in space.tables]
+    rows, columns = np.flatnonzero(weights[0]), np.flatnonzero(weights[1])
+    x, y = _rows(space.coordinates[0], rows), _rows(space.coordinates[1], columns)
+    marginals = Marginals(weights[0][rows], weights[1][columns], options.shares)
+    same_rows = (len(used.marginals.a), len(used.marginals.b)) == (len(x), len(y))
+    blur = blur_for(x, y, options)
+    plan = (used if same_rows else Coupler(marginals)).final_plan(x, y, blur)
+    matching = describe_plan(plan, marginals, (rows, columns), (len(weights[0]), len(weights[1])))
+    return matching, blur / mean_cost(x, y)
+
+
+def _rows(points: Array, index: Array) -> Array:
+    return points if len(index) == len(points) else points[index]
 
 
 def warm_up() -> None:
-    """Compile every kernel, so that no job pays for it."""
-    points = Table(np.random.default_rng(0).normal(size=(20, 2)))
-    align(points, points, AlignmentOptions())
-
-
-def _even(rows: Array) -> Array:
-    return np.full(len(rows), 1 / len(rows))
-
-
-def _principal_map(side: Table, size: int) -> ViewMap:
-    sample = dense(side.values[:5000]).astype(np.float64)
-    mean = sample.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(sample - mean, full_matrices=False)
-    return ViewMap(mean, axes[:size].T * np.sqrt(len(sample)) / np.linalg.norm(spreads[:size]))
-
-
-def _anneal(x: Array, y: Array, turn: Array) -> tuple[float, Array]:
-    for blur in _BLURS:
-        plan = sinkhorn(x @ turn, y, Marginals(_even(x), _even(y)), blur, sweeps=4)
-        left, _, right = np.linalg.svd(x.T @ plan.mass @ y)
-        turn = left @ right
-    return -float(nearest(x @ turn, y, 1).scores.mean()), turn
+    """Compile every kernel and finish every lazy import, so that no job pays for them."""
+    rng = np.random.default_rng(0)
+    first, second = (Table(rng.normal(size=(70, 8))) for _ in range(2))
+    align(first, second, AlignmentOptions(effort="fast", beta=0.1))
+    align(first, replace(first, values=first.values * 2), AlignmentOptions(overlap=0.9))

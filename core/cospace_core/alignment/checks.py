@@ -7,9 +7,20 @@ import numpy as np
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.arrays import Array
 from cospace_core.errors import InputError
-from cospace_core.table import Id, Table, check_finite, check_lengths, check_spread, find_rows
+from cospace_core.table import (
+    Id,
+    Table,
+    check_finite,
+    check_lengths,
+    check_spread,
+    find_rows,
+    read_pairs,
+)
+from cospace_core.transport.problem import DENSE_ENTRIES
 
-DENSE_COUPLING_ENTRIES = 2048 * 2048
+DENSE_COUPLING_ENTRIES = DENSE_ENTRIES
+_WIDEST_ROTATION = 4096
+_SIZES = (1e-30, 1e30)
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,8 @@ def check_alignment(
             f"shared_features needs the same columns on both sides, but source has "
             f"{source.columns} and target has {target.columns}.",
         )
+    if options.map in ("rigid", "similarity"):
+        _check_shape_map(source, target, options)
     given = _given_anchors(source, target, anchors)
     same_ids = _same_ids(source, target) if options.anchor_ids else np.empty((0, 2), np.int64)
     return Anchors(np.unique(np.vstack([given.pairs, same_ids]), axis=0), given.skipped)
@@ -46,10 +59,32 @@ def estimate_alignment_bytes(source: tuple[int, int], target: tuple[int, int]) -
     return (source[0] + target[0]) * per_row + bases + 2 * entries + (64 << 20)
 
 
+def _check_shape_map(source: Table, target: Table, options: AlignmentOptions) -> None:
+    if options.normalize == "standard":
+        raise InputError(
+            "conflicting_options",
+            f'map "{options.map}" keeps shapes, but normalize "standard" stretches them. '
+            "Leave one of the two out.",
+        )
+    if (columns := max(source.columns, target.columns)) > _WIDEST_ROTATION:
+        raise InputError(
+            "too_large",
+            f'map "{options.map}" takes up to {_WIDEST_ROTATION} columns, and this data has '
+            f'{columns}. Use map "linear".',
+        )
+
+
 def _check_side(side: Table, name: str) -> None:
     check_lengths(side.rows, name, ids=side.ids, labels=side.labels, weights=side.weights)
     check_finite(side.values, name)
     check_spread(side.values, name)
+    size = max(abs(float(side.values.max())), abs(float(side.values.min())))
+    if not _SIZES[0] <= size <= _SIZES[1]:
+        raise InputError(
+            "out_of_range",
+            f"{name}'s largest value has size {size:g}, outside {_SIZES[0]:g} to {_SIZES[1]:g}. "
+            "Look for a stand-in for missing values, or change the units.",
+        )
     if side.weights is None:
         return
     wrong = np.flatnonzero(~(np.isfinite(side.weights) & (side.weights >= 0)))
@@ -59,14 +94,16 @@ def _check_side(side: Table, name: str) -> None:
             f"{name}.weights has {side.weights[wrong[0]]} at row {wrong[0]}. "
             "Weights must be finite and not negative.",
         )
-    if not side.weights.all():
-        check_spread(side.values[side.weights > 0], f"{name}, without its rows of weight 0,")
+    if not side.weights.any():
+        raise InputError("bad_weights", f"{name}.weights are all 0. Give some rows a weight.")
+    if not (counted := side.shares_of_weight() > 0).all():
+        check_spread(side.values[counted], f"{name}, without its rows of weight 0,")
 
 
 def _given_anchors(source: Table, target: Table, anchors: Table | None) -> Anchors:
     if anchors is None or anchors.rows == 0:
         return Anchors(np.empty((0, 2), np.int64))
-    names = _anchor_names(anchors)
+    names = read_pairs(anchors, "anchors")
     rows = np.column_stack(
         [_anchor_rows([pair[0] for pair in names], source, "source"),
          _anchor_rows([pair[1] for pair in names], target, "target")]
@@ -79,19 +116,6 @@ def _given_anchors(source: Table, target: Table, anchors: Table | None) -> Ancho
             f"{str(list(names[0]))[:200]}. Check the spelling, and that the source comes first.",
         )
     return Anchors(rows[found], int((~found).sum()))
-
-
-def _anchor_names(anchors: Table) -> list[tuple[Id, Id]]:
-    if anchors.pairs is not None:
-        return list(anchors.pairs)
-    values = anchors.values
-    if not isinstance(values, np.ndarray) or anchors.columns != 2 or (values % 1).any():
-        raise InputError(
-            "bad_anchors",
-            "anchors must have two columns, of ids or of whole row numbers; this dataset has "
-            f"{anchors.columns} columns of other values.",
-        )
-    return [(int(first), int(second)) for first, second in values]
 
 
 def _anchor_rows(references: list[Id], side: Table, name: str) -> Array:

@@ -6,11 +6,15 @@ from pydantic import Field
 
 from cospace_core.schema import Quality, Report
 
+WIDEST_ROTATION_IN_JSON = 512
+
 
 class Superposition(Report):
     """`factor * source @ rotation.T + translation` lies on the target."""
 
-    rotation: list[list[float]]
+    rotation: list[list[float]] | None = Field(
+        description=f"Past {WIDEST_ROTATION_IN_JSON} columns, only the array of this name has it."
+    )
     translation: list[float]
     factor: float
     rmsd: float = Field(description="Over the matched rows, in the target's units.")
@@ -43,6 +47,7 @@ class AnchorSummary(Report):
     skipped: int = Field(description="Pairs that name an id which is not in the data.")
     rejected: int = Field(description="Pairs that the rest of the data contradicts.")
     heldout: int
+    foscttm: float | None = Field(description="The share of rows closer than the true partner.")
     precision_at_1: float | None
     neighbor_recall_at_10: float | None
 

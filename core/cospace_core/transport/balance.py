@@ -25,10 +25,11 @@ class Gibbs(Protocol):
 
 @dataclass(frozen=True)
 class Scaling:
-    """The plan is diag(u) K diag(v). `log_v` includes what has been folded into K."""
+    """The plan is diag(u) K diag(v). The logs include what has been folded into K."""
 
     u: Array
     v: Array
+    log_u: Array
     log_v: Array
     error: float
     sweeps: int
@@ -90,4 +91,4 @@ def balance(gibbs: Gibbs, a: Array, b: Array, log_v: Array, tol: float, sweeps: 
         # The last sweep is a plain one, so that the answer is never a rejected leap.
         best_dual, fallback = dual, log_v + step
         log_v = fallback if count == sweeps - 1 else anderson.next_point(log_v, step)
-    return Scaling(u, v, log_v, error, count)
+    return Scaling(u, v, np.log(u) - row_logs, log_v, error, count)

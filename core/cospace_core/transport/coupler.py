@@ -5,11 +5,9 @@ from scipy.sparse import csr_array
 
 from cospace_core.arrays import Array, Matrix
 from cospace_core.transport.dense import sinkhorn
-from cospace_core.transport.problem import Marginals, Plan
+from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
 from cospace_core.transport.sparse import likely_pairs, pair_costs, sparse_sinkhorn
 
-# The largest matrix of all pairs that is ever built.
-DENSE_ENTRIES = 2048 * 2048
 _PARTNERS = 20
 _COOLING = 4.0
 _COLD_START = 0.02
@@ -46,9 +44,17 @@ class Coupler:
         costs = pair_costs(x, y, self._pairs)
         return sparse_sinkhorn(costs, self.marginals, epsilon, None, tol, sweeps)
 
+    def final_plan(self, x: Array, y: Array, epsilon: float) -> Plan[Matrix]:
+        """A plan that meets its marginals as closely as a bounded amount of work allows."""
+        if not self.dense:
+            return self.plan(x, y, epsilon, 1e-3, 40)
+        return self.plan(x, y, epsilon, 2e-4, int(np.clip(1e9 / (len(x) * len(y)), 200, 600)))
+
     def _cool(self, x: Array, y: Array, epsilon: float) -> None:
         """Sinkhorn crawls from a cold start at a small epsilon, so come down to it in steps."""
         steps = int(np.log(max(_COLD_START / epsilon, 1)) / np.log(_COOLING))
         for step in range(steps, 0, -1):
-            warm = sinkhorn(x, y, self.marginals, epsilon * _COOLING**step, self._potential, 3e-3, 30)
+            warm = sinkhorn(
+                x, y, self.marginals, epsilon * _COOLING**step, self._potential, 3e-3, 30
+            )
             self._potential = warm.potential

@@ -70,4 +70,6 @@ def sinkhorn(
     u, v = scaling.u.astype(np.float32), scaling.v.astype(np.float32)
     parallel_map(lambda part: rescale(gibbs.matrix[part], u[part], v), gibbs.parts)
     mass = gibbs.matrix[: len(x), : len(y)]
-    return Plan(mass, scaling.log_v * epsilon, scaling.error, scaling.sweeps)
+    return Plan(
+        mass, scaling.log_u * epsilon, scaling.log_v * epsilon, scaling.error, scaling.sweeps
+    )

@@ -10,6 +10,8 @@ from cospace_core.arrays import Array, Matrix
 
 Mass_co = TypeVar("Mass_co", bound=Matrix, covariant=True)
 
+# The largest matrix of all pairs that an alignment builds.
+DENSE_ENTRIES = 2048 * 2048
 _FORBIDDEN = 1e4
 
 
@@ -43,9 +45,13 @@ class Marginals:
 
 @dataclass(frozen=True)
 class Plan(Generic[Mass_co]):
-    """`potential` is the columns' dual variable, in the cost's units, to warm-start the next."""
+    """The potentials are the dual variables, slack included, in the cost's units.
+
+    The columns' `potential` warm-starts the next plan.
+    """
 
     mass: Mass_co
+    row_potential: Array
     potential: Array
     error: float
     sweeps: int
@@ -54,14 +60,14 @@ class Plan(Generic[Mass_co]):
 def lift(x: Array, y: Array, marginals: Marginals) -> tuple[Array, Array]:
     """Float32 rows whose products are minus the squared distances, slack included.
 
-    x may be a stack of sets.
+    x and y may be stacks of sets.
     """
-    (m, size), n = x.shape[-2:], len(y)
+    (m, size), n = x.shape[-2:], y.shape[-2]
     a, b = marginals.with_slack
     left = np.zeros((*x.shape[:-2], len(a), size + 3), np.float32)
-    right = np.zeros((len(b), size + 3), np.float32)
-    left[..., :m, :size], right[:n, :size] = 2 * x, y
-    left[..., :m, size], right[:n, size] = -np.einsum("...i,...i", x, x), 1
-    left[..., :m, size + 1], right[:n, size + 1] = 1, -np.einsum("...i,...i", y, y)
-    left[..., m:, size + 2], right[n:, size + 2] = _FORBIDDEN, -_FORBIDDEN
+    right = np.zeros((*y.shape[:-2], len(b), size + 3), np.float32)
+    left[..., :m, :size], right[..., :n, :size] = 2 * x, y
+    left[..., :m, size], right[..., :n, size] = -np.einsum("...i,...i", x, x), 1
+    left[..., :m, size + 1], right[..., :n, size + 1] = 1, -np.einsum("...i,...i", y, y)
+    left[..., m:, size + 2], right[..., n:, size + 2] = _FORBIDDEN, -_FORBIDDEN
     return left, right

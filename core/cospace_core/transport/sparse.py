@@ -33,7 +33,11 @@ def likely_pairs(x: Array, y: Array, k: int, potential: Array | None = None) -> 
 def _pattern(rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:
     counts = np.zeros(shape[0] + 1, np.int32)
     counts[rows + 1] = columns.shape[1]
-    entries = (np.ones(columns.size, bool), columns.astype(np.int32).ravel(), counts.cumsum(dtype=np.int32))
+    entries = (
+        np.ones(columns.size, bool),
+        columns.astype(np.int32).ravel(),
+        counts.cumsum(dtype=np.int32),
+    )
     pattern = csr_array(entries, shape)
     pattern.sum_duplicates()
     return pattern
@@ -106,7 +110,9 @@ def sparse_sinkhorn(
     plan.data *= scaling.v[plan.indices]
     if marginals.partial:
         plan = plan[: costs.shape[0], : costs.shape[1]]
-    return Plan(plan, scaling.log_v * epsilon, scaling.error, scaling.sweeps)
+    return Plan(
+        plan, scaling.log_u * epsilon, scaling.log_v * epsilon, scaling.error, scaling.sweeps
+    )
 
 
 def _add_slack(scores: csr_array, rows: int, columns: int) -> csr_array:

@@ -1,0 +1,153 @@
+"""The three-block iteration of Two-sided Wasserstein Procrustes (Jin, Liu and Xia, IJCAI 2021).
+
+    minimise  sum_ij G_ij |Px x_i - k Py y_j|^2  +  beta (tr Px X'LxX Px' + tr Py Y'LyY Py')
+              - epsilon H(G)
+
+over a coupling G, projections Px and Py, and a scale k. Lx and Ly are the Laplacians of each
+set's coupling with itself, and H is the entropy. The blocks take turns: G, then P, then k.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cospace_core.alignment.anchors import anchor_weights
+from cospace_core.alignment.geometry import roughness
+from cospace_core.alignment.growth import grow, sharpened
+from cospace_core.alignment.moments import Moments, pair_moments, plan_moments
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.projections import Projections, printed_step, shape_step, whitened_step
+from cospace_core.alignment.recipe import choose_recipe
+from cospace_core.alignment.search import Outcome
+from cospace_core.alignment.sides import SAMPLE_ROWS
+from cospace_core.alignment.spacing import distances_to, natural_blur, probes
+from cospace_core.arrays import Array, Matrix, squared_lengths, unit_rows
+from cospace_core.parallel import parallel_map
+from cospace_core.solution import Progress
+from cospace_core.transport.coupler import Coupler
+
+
+@dataclass(frozen=True)
+class Iterated:
+    """`history` holds the cost after each round, where 2 is that of a random coupling.
+
+    `drift` is how far the pairing has left the search's: 0 not at all, 1 entirely.
+    """
+
+    projections: Projections
+    history: list[float]
+    converged: bool
+    drift: float
+
+
+def blur_for(x: Array, y: Array, options: AlignmentOptions) -> float:
+    return natural_blur(x, y) if options.epsilon is None else options.epsilon * mean_cost(x, y)
+
+
+def mean_cost(x: Array, y: Array) -> float:
+    """The mean squared distance over all pairs, to which `epsilon` is relative."""
+    x, y = (points[:: -(-len(points) // 4000)] for points in (x, y))
+    apart = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2)
+    return max(float(x.var(axis=0).sum() + y.var(axis=0).sum() + apart), 1e-12)
+
+
+class Iteration:
+    """Grows the search's best pose, chooses a recipe, and then runs the three blocks."""
+
+    def __init__(self, outcome: Outcome, options: AlignmentOptions) -> None:
+        self._frame, self._pose = outcome.judge.frame, outcome.best.pose
+        self._options = options
+        self.sides = source, target = self._frame.source.side, self._frame.target.side
+        self.coupler = Coupler(self._frame.whole.marginals)
+        self.recipe = recipe = choose_recipe(outcome, options)
+        self._rows = self._prepared((source.rows, target.rows))
+        self._factor = source.spread / target.spread if recipe.map == "rigid" else None
+        first, second = (
+            recipe.beta * roughness(rows) if recipe.beta else np.zeros(()) for rows in self._rows
+        )
+        self._penalties = first, second
+
+    def run(self, anchors: Array, progress: Progress) -> Iterated:
+        source, target = self.sides
+        anchors = anchors[:: max(1, -(-len(anchors) // SAMPLE_ROWS))]
+        known = source.rows_at(anchors[:, 0]), target.rows_at(anchors[:, 1])
+        misses = self._pose.misses(replace(self._frame.whole, anchors=self._frame.place(*known)))
+        known, misses = self._prepared(known), misses[: len(anchors)]
+        # Anchors that fix the map by themselves need no coupling to start from.
+        plan = (
+            None
+            if self.recipe.paired
+            else self._couple(*grow(self._frame, self._pose, self.coupler))
+        )
+        history: list[float] = []
+        k = 1.0
+        while len(history) < self.recipe.max_iter and not self._has_settled(history):
+            progress("refine", 0.85 - 0.15 * 0.6 ** len(history))
+            projections = self._project(self._moments(plan, known, misses), k)
+            x, y = self._embed(projections, self._rows)
+            plan, k = self._couple(x, y), projections.k
+            misses = squared_lengths(np.subtract(*self._embed(projections, known)))
+            history.append(_relative_cost(x, y, plan))
+        return Iterated(projections, history, self._has_settled(history), self._drift(x, y))
+
+    def _drift(self, x: Array, y: Array) -> float:
+        """How much further apart the final neighbours lie under the search's pose than its own."""
+        moved, fixed = self._pose.overlay(self._frame.whole)
+        final = squared_lengths(probes(moved) - fixed[distances_to(probes(x), y)[0][:, 0]])
+        own = distances_to(probes(moved), fixed)[1][:, 0]
+        matched = own <= np.quantile(own, self._options.shares[0])
+        return float(
+            (final - own)[matched].mean() / max(mean_cost(moved, fixed) - own[matched].mean(), 0.1)
+        )
+
+    def _embed(self, projections: Projections, rows: tuple[Array, Array]) -> tuple[Array, Array]:
+        def one_side(side: int) -> Array:
+            matrix = (projections.source, projections.target)[side].astype(np.float32)
+            embedded = rows[side] @ matrix - projections.centres[side].astype(np.float32) @ matrix
+            return unit_rows(embedded) if self.recipe.spherical else embedded
+
+        x, y = parallel_map(one_side, (0, 1))
+        return x, y
+
+    def _prepared(self, rows: tuple[Array, Array]) -> tuple[Array, Array]:
+        return (unit_rows(rows[0]), unit_rows(rows[1])) if self.recipe.spherical else rows
+
+    def _couple(self, x: Array, y: Array) -> Matrix:
+        blur = blur_for(x, y, self._options)
+        if self.recipe.spherical:
+            return self.coupler.plan(x, y, blur, tol=0.02, sweeps=8).mass
+        return self.coupler.plan(x, y, blur, tol=5e-3, sweeps=30).mass
+
+    def _moments(self, plan: Matrix | None, known: tuple[Array, Array], misses: Array) -> Moments:
+        parts = []
+        if plan is not None:
+            parts.append(
+                plan_moments(*self._rows, sharpened(plan) if self.recipe.spherical else plan)
+            )
+        if len(misses):
+            parts.append(pair_moments(*known, anchor_weights(misses, min(map(len, self._rows)))))
+        sums = sum(parts[1:], parts[0])
+        if self.recipe.spherical:
+            # Rows were centred before they were scaled, and a model has room for one centring.
+            sums = replace(sums, x=0 * sums.x, y=0 * sums.y)
+        return sums.central().pulled() if self._options.shared_features else sums.central()
+
+    def _project(self, central: Moments, k: float) -> Projections:
+        recipe, options = self.recipe, self._options
+        if recipe.map != "linear":
+            return shape_step(central, self._factor, options.allow_reflection)
+        if recipe.printed:
+            size = min(options.dimension or len(central.xx), *central.xy.shape)
+            return printed_step(central, self._penalties, k, size)
+        return whitened_step(central, self._penalties, recipe.whitening, recipe.spherical)
+
+    def _has_settled(self, history: list[float]) -> bool:
+        if len(history) < 2:
+            return False
+        return abs(history[-2] - history[-1]) <= self.recipe.tol * max(history[-1], 1e-3)
+
+
+def _relative_cost(x: Array, y: Array, plan: Matrix) -> float:
+    rows, columns = plan.sum(axis=1), plan.sum(axis=0)
+    spreads = rows @ squared_lengths(x) + columns @ squared_lengths(y)
+    return max(float(2 - 4 * np.vdot(x, plan @ y) / max(spreads, 1e-30)), 0.0)

@@ -1,0 +1,158 @@
+"""Measures poses on equal terms, without labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cospace_core.alignment.frames import Frame, Level
+from cospace_core.alignment.moments import plan_moments
+from cospace_core.alignment.poses import Pose, fit_pose, refine
+from cospace_core.alignment.spacing import distances_to, spacing_of
+from cospace_core.arrays import Array, squared_lengths, unit_rows
+from cospace_core.transport.dense import sinkhorn
+
+_PROBES = 1000
+# Rows that land within this share of the gap between neighbours have met their own partners.
+TIGHT = 0.25
+_POLISH_ROUNDS, _POLISH_PATIENCE = 40, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Nearness:
+    """Squared distances to the other side's nearest row, over the spacing of that side's own rows.
+
+    `closeness` is their mean over the rows that must have a counterpart: near 0 for the same items,
+    and 1 for a second sample. `error` is its relative standard error. `logs` has every probe's.
+    """
+
+    logs: Array
+    closeness: float
+    error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A pose with its measurements. Arrays run over the bench's rows, source then target."""
+
+    pose: Pose
+    score: float
+    transport_cost: float
+    potentials: tuple[Array, Array]
+    near: Nearness
+    anchor_misses: Array
+
+
+class Judge:
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.bench = frame, frame.bench
+        self._probes = [rows[:: -(-len(rows) // _PROBES)] for rows in frame.bench_rows]
+        spacing = spacing_of(self.bench.y)
+        self.blur = float(np.clip(0.3 * spacing.gap, 0.02, 0.12))
+        self.reach = max(0.8 * spacing.nearest, 0.05)
+        self._spacing = spacing_of(frame.whole.y).nearest, spacing_of(frame.whole.x).nearest
+
+    def near(self, pose: Pose, level: Level | None = None) -> Nearness:
+        level = level or self.frame.whole
+        moved = pose.move(level.x)
+        size = float(squared_lengths(pose.matrix).sum()) / min(level.axes)
+        # A projection packs the rows closer than they were.
+        own = (
+            spacing_of(moved).nearest if level.axes[0] > level.axes[1] else self._spacing[1] * size
+        )
+        pairs = (moved[self._probes[0]], level.y), (level.y[self._probes[1]], moved)
+        capped, counted = [], []
+        for pair, spacing, share in zip(
+            pairs, (self._spacing[0], own), level.marginals.shares, strict=True
+        ):
+            distances = distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
+            limit = np.quantile(distances, share)
+            capped.append(np.minimum(distances, limit))
+            counted.append(distances[distances <= limit])
+        closeness = float(np.mean([distances.mean() for distances in counted])) + 1e-9
+        error = np.sqrt(sum(distances.var() / len(distances) for distances in counted) / 2)
+        return Nearness(np.log(np.concatenate(capped) + 3e-3), closeness, float(error / closeness))
+
+    def is_exact(self, pose: Pose) -> bool:
+        """Whether most rows land on a row of the other side."""
+        whole = self.frame.whole
+        rows = self._probes[0][:: -(-len(self._probes[0]) // 32)]
+        distances = distances_to(pose.move(whole.x[rows]), whole.y)[1]
+        return bool(np.median(distances) < TIGHT / 10 * self._spacing[0])
+
+    def assess(self, pose: Pose) -> Fit:
+        bench = self.bench
+        moved = pose.move(bench.x)
+        plan = sinkhorn(moved, bench.y, bench.marginals, self.blur, tol=5e-3, sweeps=40)
+        central = plan_moments(moved, bench.y, plan.mass).central()
+        cost = 2 - 4 * np.trace(central.xy) / max(np.trace(central.xx + central.yy), 1e-12)
+        near = self.near(pose)
+        misses = pose.misses(bench)
+        misses = misses / (misses + 2 * cost + 0.05)
+        potentials = plan.row_potential[: len(moved)], plan.potential[: len(bench.y)]
+        score = np.log(cost + 1e-3) + near.logs.mean() + pose.handicap(bench)
+        score += misses.sum() / np.sqrt(max(len(misses), 1)) * 0.5
+        return Fit(pose, float(score), float(cost), potentials, near, misses)
+
+    def lead(self, best: Fit, other: Fit) -> float:
+        """By how many standard errors `best` fits better than `other`."""
+        masses, variance = self.bench.marginals, 0.0
+        for ours, theirs, weights in zip(
+            best.potentials, other.potentials, (masses.a, masses.b), strict=True
+        ):
+            change = theirs - ours
+            variance += weights**2 @ (change - weights @ change) ** 2
+        gain = other.transport_cost - best.transport_cost
+        by_transport = gain / np.sqrt(variance / min(masses.shares) ** 2 + 1e-6)
+        change = other.near.logs - best.near.logs
+        # Each pair of neighbours is seen from both sides, which halves the count.
+        by_neighbors = change.mean() / np.sqrt(2 * (change.var() + 1e-3) / len(change))
+        votes = other.anchor_misses - best.anchor_misses
+        by_anchors = 10 * votes.sum() / np.sqrt(max(len(votes), 1))
+        return float((by_transport + by_neighbors) / np.sqrt(2) + by_anchors)
+
+    def apart(self, first: Pose, second: Pose) -> Array:
+        """The squared distance between where two poses put each bench row."""
+        return squared_lengths(first.move(self.bench.x) - second.move(self.bench.x))
+
+    def disagreement(self, best: Fit, other: Fit) -> float:
+        """The share of rows that two poses send further apart than the better one's own error."""
+        reach = max(self.reach, 0.8 * best.transport_cost)
+        return float(self.bench.marginals.a @ (self.apart(best.pose, other.pose) > reach))
+
+    def polish(self, pose: Pose) -> Pose:
+        """Fit to nearest neighbours, which snaps two copies of the same items together.
+
+        For independent samples it would only chase noise, so the pose is then kept as it was.
+        """
+        whole = self.frame.whole
+        level = whole.subset(self._probes[0], np.arange(len(whole.y)))
+        share, rows = level.marginals.shares[0], np.arange(len(level.x))
+        best, least, stalled = pose, np.inf, 0
+        current = previous = pose
+        for _ in range(_POLISH_ROUNDS):
+            found, distances = distances_to(current.move(level.x), level.y)
+            typical = float(np.quantile(distances, share / 2))
+            stalled = 0 if typical < 0.99 * least else stalled + 1
+            best, least = (current, typical) if typical < least else (best, least)
+            if stalled == _POLISH_PATIENCE or least < 1e-9:
+                break
+            weights = level.marginals.a / (1 + distances[:, 0] / (4 * typical)) ** 2
+            plan = csr_array((weights, (rows, found[:, 0])), (len(rows), len(level.y)))
+            fitted = fit_pose(level, plan / weights.sum(), current)
+            if np.linalg.norm(fitted.matrix) < 0.7 * np.linalg.norm(pose.matrix):
+                break  # It is shrinking into one dense spot.
+            current, previous = fitted.beyond(previous) if not stalled else fitted, fitted
+        return best if least < TIGHT * self._spacing[0] else pose
+
+    def near_twin(self, pose: Pose) -> Nearness:
+        """How close the source gets to a Gaussian with the target's covariance, after fitting."""
+        whole, rng = self.frame.whole, np.random.default_rng(0)
+        noise = rng.standard_normal(whole.y.shape, np.float32)
+        if len(noise) <= _PROBES:
+            # A small sample's covariance strays, which would make the twin too easy to beat.
+            noise = np.linalg.qr(noise - noise.mean(axis=0)).Q * np.float32(np.sqrt(len(noise)))
+        noise *= whole.y.std(axis=0)
+        twin = replace(whole, y=unit_rows(noise) if self.frame.kind == "sphere" else noise)
+        [fitted] = refine(twin.subset(*self.frame.bench_rows), [pose], [self.blur] * 6)
+        return self.near(fitted, twin)

@@ -1,0 +1,96 @@
+"""All that a map needs to know about a coupling, and the best rotation under it."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from cospace_core.arrays import Array, Matrix
+from cospace_core.parallel import blocks, parallel_map
+
+_ROWS_A_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums of 1, x, y, xx', yy' and xy' over a coupling. Any leading axes are a stack of them."""
+
+    mass: Array
+    x: Array
+    y: Array
+    xx: Array
+    yy: Array
+    xy: Array
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+    def stacked(self) -> "Moments":
+        """These moments as a stack of one."""
+        return Moments(*(getattr(self, field.name)[None] for field in fields(self)))
+
+    def central(self) -> "Moments":
+        """Means and covariances, under the coupling's own row and column sums."""
+        mass = self.mass[..., None]
+        x, y = self.x / mass, self.y / mass
+
+        def covariance(products: Array, first: Array, second: Array) -> Array:
+            return np.asarray(products / mass[..., None] - first[..., None] * second[..., None, :])
+
+        xx, yy = covariance(self.xx, x, x), covariance(self.yy, y, y)
+        return Moments(np.ones_like(self.mass), x, y, xx, yy, covariance(self.xy, x, y))
+
+    def pulled(self) -> "Moments":
+        """Central moments drawn towards the identity map, the more the worse the coupling fits."""
+        own = (self.xx + self.yy) / 2
+        fit = np.linalg.norm(self.xy, "nuc", axis=(-2, -1)) / np.einsum("...ii", own)
+        return replace(self, xy=self.xy + np.clip(3 * (1 - fit), 1e-3, 1)[..., None, None] * own)
+
+
+def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:
+    """The moments of a plan between x and y, or of a stack of dense plans."""
+    rows, columns = plan @ np.ones(len(y), plan.dtype), np.ones(len(x), plan.dtype) @ plan
+    if plan.ndim > 2 or len(x) <= _ROWS_A_BLOCK:
+        return _moments(x, y, rows, columns, x.T @ (plan @ y))
+    parts = parallel_map(lambda b: x[b].T @ (plan[b] @ y), blocks(len(x), _ROWS_A_BLOCK))
+    return _moments(x, y, rows, columns, np.sum(parts, axis=0, dtype=np.float64))
+
+
+def pair_moments(x: Array, y: Array, weights: Array) -> Moments:
+    """The moments of row i of x paired with row i of y. `weights` may be a stack."""
+    weights = weights.astype(x.dtype)
+    return _moments(x, y, weights, weights, x.T @ (weights[..., None] * y))
+
+
+def _moments(x: Array, y: Array, rows: Array, columns: Array, cross: Array) -> Moments:
+    sums = (rows.sum(axis=-1), rows @ x, columns @ y, scatter(x, rows), scatter(y, columns), cross)
+    return Moments(*(np.asarray(total, np.float64) for total in sums))
+
+
+def scatter(points: Array, weights: Array) -> Array:
+    """The sum of weight * xx' over the points, for one vector of weights or a stack."""
+
+    def part(block: slice) -> Array:
+        scaled = np.sqrt(weights[..., block, None]).astype(points.dtype) * points[block]
+        return np.asarray(scaled.mT @ scaled, np.float64)
+
+    first, *rest = parallel_map(part, blocks(len(points), _ROWS_A_BLOCK))
+    return sum(rest, first)
+
+
+def paired_axes(cross: Array, proper: bool = False) -> tuple[Array, Array, Array]:
+    """The SVD (U, s, V') of each `cross`, whose nearest rotation is U V'.
+
+    With `proper` the weakest axis gives way where that would be a mirror.
+    """
+    left, strengths, right = np.linalg.svd(cross, full_matrices=False)
+    if proper and cross.shape[-1] == cross.shape[-2]:
+        left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return left, strengths, right
+
+
+def spread_ratio(central: Moments, turn: Array) -> Array:
+    """The factor that gives `x @ turn` the spread of y."""
+    moved = np.einsum("...ij,...ij", turn, central.xx @ turn)
+    return np.asarray(
+        np.sqrt(np.maximum(np.einsum("...ii", central.yy), 1e-12) / np.maximum(moved, 1e-12))
+    )

@@ -1,0 +1,53 @@
+"""How far apart neighbouring rows are, which sets every scale that the solver chooses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cospace_core.arrays import Array
+from cospace_core.index import closest
+
+_PROBES = 400
+_NEIGHBORS = 10
+_BLUR_A_GAP = 0.15
+# Below this, float32 products no longer resolve the costs.
+_LEAST_BLUR = 2e-5
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """Squared distances: the mean to the nearest row, and the usual gap from it to the tenth."""
+
+    nearest: float
+    gap: float
+
+
+def distances_to(queries: Array, corpus: Array, k: int = 1) -> tuple[Array, Array]:
+    """Each query's k nearest rows, and its squared distances to them."""
+    found = closest(queries, corpus, k)
+    differences = corpus[found] - queries[:, None]
+    return found, np.einsum("ijk,ijk->ij", differences, differences).astype(np.float64)
+
+
+def probes(points: Array) -> Array:
+    return points[:: -(-len(points) // _PROBES)]
+
+
+def spacing_of(points: Array) -> Spacing:
+    """The spacing within one set, with copies of a row counted once."""
+    _, firsts = np.unique(points @ np.sqrt(np.arange(2, points.shape[1] + 2)), return_index=True)
+    distinct = points[firsts]
+    if len(distinct) < 2:
+        return Spacing(1.0, 1.0)
+    distances = np.sort(distances_to(probes(distinct), distinct, _NEIGHBORS + 1)[1])[:, 1:]
+    return Spacing(
+        float(distances[:, 0].mean()), float(np.median(distances[:, -1] - distances[:, 0]))
+    )
+
+
+def natural_blur(x: Array, y: Array) -> float:
+    """An epsilon that is as sharp as the fit: small where rows land on their partners."""
+    few, many = sorted((x, y), key=len)
+    distances = np.sort(distances_to(probes(few), many, _NEIGHBORS)[1])
+    gap = float(np.median(distances[:, -1] - distances[:, 0])) or float(distances.mean())
+    return max(min(float(np.median(distances[:, 0])), _BLUR_A_GAP * gap), 1e-3 * gap, _LEAST_BLUR)
