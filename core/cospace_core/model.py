@@ -13,6 +13,7 @@ from cospace_core.names import Metric
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.table import Id, Label
 
+_SET_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _BLOCK_VALUES = 1 << 19
 _INVERSE_ROWS_AN_AXIS = 50
 
@@ -46,21 +47,26 @@ class Landmarks:
 
     def check(self, rows: Matrix, place: str) -> None:
         """Refuse rows for which the metric means nothing."""
-        if self.metric != "jensenshannon":
+        if self.metric not in ("jensenshannon", "braycurtis"):
             return
-        wrong = np.flatnonzero(((rows < 0).sum(axis=1) > 0) | (rows.sum(axis=1) <= 0))
+        negative = (rows < 0).sum(axis=1) > 0
+        wrong = np.flatnonzero(negative | (rows.sum(axis=1) == 0) & (self.metric != "braycurtis"))
         if wrong.size:
+            fault = "a negative value" if negative[wrong[0]] else "only zeros"
             raise InputError(
                 "bad_metric",
-                f"{place} is compared by jensenshannon, which needs counts or probabilities, but "
-                f"row {wrong[0]} has a negative value or only zeros.",
+                f"{place} is compared by {self.metric}, which needs counts or probabilities, but "
+                f"row {wrong[0]} has {fault}.",
             )
 
     def measure(self, rows: Matrix) -> Array:
         from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
 
+        values, points = dense(rows), self.points
+        if self.metric in _SET_METRICS:
+            values, points = values != 0, points != 0
         with np.errstate(all="ignore"):
-            distances = cdist(dense(rows), self.points, self.metric)
+            distances = cdist(values, points, self.metric)
         # 0 / 0: a constant row correlates with nothing, and two empty rows are alike.
         distances[np.isnan(distances)] = float(self.metric == "correlation")
         return distances

@@ -14,6 +14,7 @@ from cospace_core.arrays import Array
 from cospace_core.parallel import blocks, parallel_map
 
 _DIRECT_SIZE = 600
+_FLAT_SIZE = 1600
 _BLOCK = 16
 _ROUGH_TOLERANCE = 2e-2
 
@@ -43,6 +44,15 @@ def top_eigenpairs(matrix: Array, count: int, exact: bool = True) -> Eigenpairs:
         return np.hstack(parallel_map(lambda strip: rows @ matrix[:, strip], strips))
 
     return lanczos(multiply, len(matrix), count, matrix.dtype, exact)
+
+
+def top_eigenvectors(matrix: Array, count: int, exact: bool = True) -> Array:
+    """For spectra as flat as canonical correlations', where Lanczos gains only on large ones."""
+    size = len(matrix)
+    if 200 <= size <= min(_FLAT_SIZE, 50 * count) and 6 * count <= size:
+        wanted = (size - count, size - 1)
+        return scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)[1][:, ::-1]
+    return top_eigenpairs(matrix, count, exact).vectors
 
 
 def lanczos(

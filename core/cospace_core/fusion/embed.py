@@ -15,7 +15,7 @@ from cospace_core.fusion.report import EmbeddingReport
 from cospace_core.fusion.scaling import Scaling, scale_view
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.summary import summarize
-from cospace_core.fusion.views import View
+from cospace_core.fusion.views import MDS_VALUES, View
 from cospace_core.model import FittedView, Model, fit_view
 from cospace_core.parallel import parallel_map
 from cospace_core.solution import Progress, Solution, no_progress
@@ -37,9 +37,8 @@ def embed(
 
     progress("covariance", 0.4)
     objects, units = _training_objects(problem, scalings)
-    known = {k: s.axes.eigenvalues / units[k] ** 2 for k, s in enumerate(scalings) if s.diagonal}
-    moments = measure_moments(objects, known)
-    widths = [view.shape[1] for view in objects.coordinates]
+    moments = measure_moments(objects)
+    widths = [len(scaling.axes.eigenvalues) for scaling in scalings]
     selection = Selection(make_folds(objects, moments, rng), widths, len(problem.training), options)
     del objects
     settings = selection.choose(lambda done: progress("choose", 0.5 + 0.3 * done))
@@ -54,7 +53,11 @@ def embed(
     report = summarize(problem, options, scalings, selection, settings, fit, fitted)
     names = [view.name for view in problem.views]
     model = Model("embedding", dict(zip(names, fitted, strict=True)), settings.unit_embedding)
-    return Solution(model, report, _arrays(problem, scalings, fitted, settings))
+    arrays = _consensus(problem, fitted)
+    for name, scaling in zip(names, scalings, strict=True):
+        shown = options.mds_dimension or max(1, MDS_VALUES // len(scaling.rows))
+        arrays[f"{name}.mds"] = scaling.coordinates(min(shown, settings.mds_dimension))
+    return Solution(model, report, arrays)
 
 
 def _scale_views(
@@ -75,11 +78,11 @@ def _scale_views(
 def _training_objects(problem: Problem, scalings: Sequence[Scaling]) -> tuple[Objects, list[float]]:
     """The training objects' coordinates, and the unit that each view was divided by."""
     rows = problem.join.rows[:, problem.training]
-    dtype = np.result_type(*(scaling.coordinates for scaling in scalings))
+    dtype = np.result_type(*(scaling.rows for scaling in scalings))
     views, units = [], []
     for scaling, own in zip(scalings, rows, strict=True):
         unit = float(np.sqrt(scaling.axes.eigenvalues.sum() / (own >= 0).sum()))
-        view = scaling.coordinates.astype(dtype, copy=False)
+        view = scaling.rows.astype(dtype, copy=False)
         # GCCA does not depend on units, so ordinary ones are left, which saves a copy.
         unit = 1.0 if 1e-3 < unit < 1e3 else unit
         if unit != 1 or not np.array_equal(own, np.arange(len(view))):
@@ -88,7 +91,12 @@ def _training_objects(problem: Problem, scalings: Sequence[Scaling]) -> tuple[Ob
             view[own < 0] = 0
         views.append(view)
         units.append(unit)
-    return Objects(views, rows >= 0), units
+    turns = {
+        index: (scaling.turn, scaling.axes.eigenvalues / units[index] ** 2)
+        for index, scaling in enumerate(scalings)
+        if scaling.turn is not None
+    }
+    return Objects(views, rows >= 0, turns), units
 
 
 def _fit_views(
@@ -98,8 +106,8 @@ def _fit_views(
 
     def fit_one(index: int) -> FittedView:
         table, scaling = problem.views[index].table, scalings[index]
-        weights = (fit.weights[index] * signs).astype(scaling.coordinates.dtype)
-        embedding = scaling.coordinates[:, : len(weights)] @ weights
+        weights = fit.weights[index] * signs
+        embedding = scaling.project(weights)
         view_map = replace(
             scaling.map,
             projection=scaling.map.projection[:, : len(weights)] @ weights,
@@ -111,15 +119,13 @@ def _fit_views(
     return parallel_map(fit_one, range(len(scalings)))
 
 
-def _arrays(
-    problem: Problem, scalings: Sequence[Scaling], fitted: Sequence[FittedView], settings: Settings
-) -> dict[str, Array]:
+def _consensus(problem: Problem, fitted: Sequence[FittedView]) -> dict[str, Array]:
+    """The mean of each object's views, and the object in each view's rows."""
     join = problem.join
     dtype = np.result_type(*(view.embedding for view in fitted))
     consensus = np.zeros((join.rows.shape[1], fitted[0].embedding.shape[1]), dtype)
     arrays = {"consensus": consensus}
     for index, view in enumerate(problem.views):
-        arrays[f"{view.name}.mds"] = scalings[index].coordinates[:, : settings.mds_dimension]
         arrays[f"{view.name}.objects"] = objects = join.objects_of(index)
         consensus[objects] += fitted[index].embedding
     consensus /= (join.rows >= 0).sum(axis=0, dtype=dtype)[:, None]
@@ -128,6 +134,6 @@ def _arrays(
 
 def warm_up() -> None:
     """Load the compiled kernels and whatever is imported on first use."""
-    ring = np.roll(np.eye(12), 1, axis=0)
+    path = np.eye(12, k=1) + np.eye(12, k=-1)
     kinds = (ViewOptions(name="a", kind="graph"), ViewOptions(name="b", metric="cityblock"))
-    embed([View(Table(ring), options) for options in kinds], EmbeddingOptions())
+    embed([View(Table(path), options) for options in kinds], EmbeddingOptions())

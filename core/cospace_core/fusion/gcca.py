@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cospace_core.arrays import Array
-from cospace_core.fusion.eigen import top_eigenpairs
+from cospace_core.fusion.eigen import top_eigenvectors
 from cospace_core.fusion.moments import Covariance
 from cospace_core.parallel import parallel_map
 
@@ -102,7 +102,7 @@ def _singular_directions(cross: Array, count: int, exact: bool) -> list[Array]:
     """For two views the eigenproblem halves, to the singular vectors of one block."""
     if cross.shape[0] > cross.shape[1]:
         return _singular_directions(cross.T, count, exact)[::-1]
-    left = top_eigenpairs(cross @ cross.T, count, exact).vectors
+    left = top_eigenvectors(cross @ cross.T, count, exact)
     right, triangle = np.linalg.qr(cross.T @ left)
     return [left, right * np.where(triangle.diagonal() < 0, -1, 1).astype(right.dtype)]
 
@@ -116,5 +116,5 @@ def _joint_directions(
     for (first, second), block in cross.items():
         joint[spans[first], spans[second]] = block
         joint[spans[second], spans[first]] = block.T
-    vectors = top_eigenpairs(joint, count, exact).vectors
+    vectors = top_eigenvectors(joint, count, exact)
     return [vectors[span] for span in spans]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -58,8 +59,10 @@ def make_folds(objects: Objects, moments: Moments, rng: np.random.Generator) -> 
     needed = -(-_ENOUGH_HELD_OUT // len(chosen[0]))
 
     def fold(held: Array) -> Fold:
-        removed = measure_moments(objects.take(np.flatnonzero(np.isin(groups, held))))
-        return Fold(objects.take(firsts[held]), moments.without(removed).covariance())
+        members = np.flatnonzero(np.isin(groups, held))
+        removed = objects.take(members)
+        tested = removed.take(np.searchsorted(members, firsts[held]))
+        return Fold(tested, moments.without(measure_moments(removed)).covariance())
 
     return [fold(held) for held in chosen[:needed]]
 
@@ -68,14 +71,17 @@ def _copies(objects: Objects) -> tuple[Array, Array]:
     """Each distinct object's first copy, and each object's group. Copies are held out together,
     or a fit that has merely memorised noise would pass."""
     count = objects.present.shape[1]
-    ends = np.hstack([view[:, [0, view.shape[1] // 2]] for view in objects.coordinates])
-    keys = np.round(ends / (np.abs(ends).max(axis=0) + 1e-30) * 1e5).astype(np.int64)
-    hashes = keys @ np.random.default_rng(0).integers(1, 2**62, keys.shape[1])
+    rng = np.random.default_rng(0)
+    probes = [rng.random((view.shape[1],)).astype(view.dtype) for view in objects.coordinates]
+    marks = np.column_stack(list(map(partial(np.einsum, "ij,j"), objects.coordinates, probes)))
+    keys = np.round(marks / (np.abs(marks).max(axis=0) + 1e-30) * 1e6).astype(np.int64)
+    hashes = keys @ rng.integers(1, 2**62, keys.shape[1])
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     # So few distinct rows are categories, and each repeat is evidence.
     if len(firsts) < 20 and 3 * len(firsts) <= count:
         return np.arange(count), np.arange(count)
-    return firsts, groups
+    # Numbered by position, so that the folds do not depend on the values.
+    return np.sort(firsts), firsts.argsort().argsort()[groups]
 
 
 def heldout_correlations(folds: Sequence[Objects]) -> Array:

@@ -4,7 +4,7 @@ An object that a view lacks counts as lying at that view's mean, so it adds noth
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -15,13 +15,22 @@ from cospace_core.parallel import parallel_map
 
 @dataclass(frozen=True)
 class Objects:
-    """Each view's coordinates for the same objects, with zeros where `present` is false."""
+    """Each view's coordinates for the same objects, with zeros where `present` is false.
+
+    A view in `turns` has yet to be multiplied by its turn, which gives uncorrelated axes whose
+    sums of squares come with it.
+    """
 
     coordinates: Sequence[Array]
     present: Array
+    turns: Mapping[int, tuple[Array, Array]] = field(default_factory=dict)
 
     def take(self, chosen: Array) -> "Objects":
-        return Objects([view[chosen] for view in self.coordinates], self.present[:, chosen])
+        views = [self.turned(k, view[chosen]) for k, view in enumerate(self.coordinates)]
+        return Objects(views, self.present[:, chosen])
+
+    def turned(self, view: int, rows: Array) -> Array:
+        return rows @ self.turns[view][0] if view in self.turns else rows
 
 
 @dataclass(frozen=True)
@@ -58,19 +67,18 @@ class Moments:
         return Covariance({pair: centred(*pair) for pair in self.products}, means, self.counts)
 
 
-def measure_moments(objects: Objects, known: Mapping[int, Array] | None = None) -> Moments:
-    """`known` gives the sums of squares of views whose axes are known to be uncorrelated."""
+def measure_moments(objects: Objects) -> Moments:
     views = objects.coordinates
 
     def product(pair: tuple[int, int]) -> Array:
         first, second = pair
-        if known and first == second and first in known:
-            return np.diag(known[first].astype(views[first].dtype))
-        return np.asarray(views[first].T @ views[second])
+        if first == second and first in objects.turns:
+            return np.diag(objects.turns[first][1].astype(views[first].dtype))
+        return objects.turned(second, objects.turned(first, views[second].T @ views[first]).T)
 
     pairs = list(combinations_with_replacement(range(len(views)), 2))
     pairs.sort(key=lambda pair: -views[pair[0]].shape[1] * views[pair[1]].shape[1])
-    sums = [objects.present.astype(view.dtype) @ view for view in views]
+    sums = [objects.turned(k, objects.present.astype(v.dtype) @ v) for k, v in enumerate(views)]
     present = objects.present.astype(np.float64)
     counts = (present @ present.T).astype(np.int64)
     return Moments(dict(zip(pairs, parallel_map(product, pairs), strict=True)), sums, counts)

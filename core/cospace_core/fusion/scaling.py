@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from cospace_core.arrays import Array, Matrix, dense, squared_lengths
+from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 from cospace_core.errors import InputError
 from cospace_core.fusion.mds import Axes, classical_mds
 from cospace_core.fusion.paths import path_lengths
@@ -20,16 +20,27 @@ _SAMPLE = 400
 class Scaling:
     """`map` takes the view's input to MDS coordinates, which are centred on the training rows.
 
-    `distances` keeps the view's own dissimilarities among a `sample` of those rows. `diagonal`
-    says that the eigenvalues are all there is to the coordinates' covariance.
+    `rows` are those coordinates, or with a `turn`, the coordinates are `rows @ turn`: turning
+    a large table costs more than all of its covariances, so its sums are turned instead.
+    `distances` keeps the view's own dissimilarities among a `sample` of the training rows.
     """
 
     map: ViewMap
     axes: Axes
-    coordinates: Array
+    rows: Array
     sample: Array
     distances: Array
-    diagonal: bool = False
+    turn: Array | None = None
+
+    def project(self, weights: Array) -> Array:
+        """Every row's leading coordinates, times the weights."""
+        weights = weights.astype(self.rows.dtype, copy=False)
+        if self.turn is None:
+            return np.asarray(self.rows[:, : len(weights)] @ weights)
+        return np.asarray(self.rows @ (self.turn[:, : len(weights)] @ weights))
+
+    def coordinates(self, count: int) -> Array:
+        return self.rows[:, :count] if self.turn is None else self.rows @ self.turn[:, :count]
 
 
 def scale_view(
@@ -38,10 +49,24 @@ def scale_view(
     """Fit at most `count` axes on the `training` rows, and place every row."""
     sample = _some(np.arange(len(training)), _SAMPLE, rng)
     if view.is_linear:
-        return _scale_features(view, training, sample, count, exact)
-    if view.options.kind == "features":
-        return _scale_by_landmarks(view, training, _some(training, LANDMARKS, rng), count, exact)
-    return _scale_dissimilarities(view, training, sample, count, exact)
+        scaling = _scale_features(view, training, sample, count, exact)
+    elif view.options.kind == "features":
+        scaling = _scale_by_landmarks(view, training, _some(training, LANDMARKS, rng), count, exact)
+    else:
+        scaling = _scale_dissimilarities(view, training, sample, count, exact)
+    _check_shape(view, scaling)
+    return scaling
+
+
+def _check_shape(view: View, scaling: Scaling) -> None:
+    """Equidistant objects have no axes of their own, and two such views would seem to agree."""
+    values, first = scaling.axes.eigenvalues, scaling.distances[0, 1:]
+    if len(first) < 5 or values[-1] < 0.999 * values[0]:
+        return
+    if np.allclose(scaling.distances[np.triu_indices(len(first) + 1, 1)], first[0], 1e-6, 0):
+        raise InputError(
+            "no_spread", f"{view.place} has no shape: its training rows are all equally far apart."
+        )
 
 
 def _some(rows: Array, most: int, rng: np.random.Generator) -> Array:
@@ -66,11 +91,17 @@ def _scale_features(view: View, training: Array, sample: Array, count: int, exac
         spreads = np.sqrt(axes.eigenvalues / (len(training) - 1))
         axes = Axes(axes.mean, axes.basis / spreads, axes.eigenvalues / spreads**2)
     view_map = ViewMap(axes.mean, axes.basis, unit_input=metric == "cosine")
-    coordinates = view_map.apply(values, dtype)
-    sampled = coordinates[training[sample]] if metric == "mahalanobis" else rows[sample]
-    # In double precision, measuring the covariance again is what makes plain CCA exact.
-    diagonal = dtype is np.float32 and isinstance(rows, np.ndarray) and rows.shape[1] <= count
-    return Scaling(view_map, axes, coordinates, training[sample], euclidean(sampled), diagonal)
+    chosen = training[sample]
+    distances = euclidean(
+        view_map.apply(values[chosen]) if metric == "mahalanobis" else rows[sample]
+    )
+    # In double precision, measuring the covariance on the turned rows makes plain CCA exact.
+    if dtype is np.float64 or not isinstance(values, np.ndarray) or count < values.shape[1]:
+        return Scaling(view_map, axes, view_map.apply(values, dtype), chosen, distances)
+    mean = axes.mean.astype(np.float32)
+    centred = (unit_rows(values) if view_map.unit_input else values) - mean
+    view_map = replace(view_map, mean=mean.astype(np.float64))
+    return Scaling(view_map, axes, centred, chosen, distances, axes.basis.astype(np.float32))
 
 
 def _inverse_spreads(rows: Matrix) -> Array:

@@ -13,6 +13,7 @@ from cospace_core.fusion.report import EmbeddingReport, EmbeddingSettings, ViewR
 from cospace_core.fusion.scaling import Scaling
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.verdict import judge
+from cospace_core.fusion.views import MDS_VALUES
 from cospace_core.model import FittedView
 from cospace_core.parallel import parallel_map
 
@@ -89,6 +90,11 @@ def _notes(
             yield (
                 f"View {name!r} has rank {view.mds_dimension} (its positive eigenvalues), so it "
                 f"keeps that many MDS axes, not {options.mds_dimension}."
+            )
+        if not options.mds_dimension and view.rows * view.mds_dimension > MDS_VALUES:
+            yield (
+                f"The array {name}.mds holds only the leading axes of the {view.mds_dimension} "
+                "that were used. Give mds_dimension to get them all."
             )
         if view.unpaired_rows:
             yield (

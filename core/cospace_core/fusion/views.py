@@ -9,6 +9,8 @@ from cospace_core.table import Table
 
 # Other metrics place rows by their distances to this many training rows, so no n x n matrix.
 LANDMARKS = 2000
+# Unless mds_dimension is given, `VIEW.mds` stops at this size, or it would double the input.
+MDS_VALUES = 1 << 21
 # GCCA's cost grows with the cube of all views' axes together.
 _SEARCHED_AXES = 2304
 

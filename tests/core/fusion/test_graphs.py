@@ -7,6 +7,8 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 from cospace_core.errors import InputError
+from cospace_core.fusion import paths
+from cospace_core.fusion.embed import warm_up
 from cospace_core.queries.transform import transform
 from tests.core.fusion.helpers import assert_equal_up_to_sign, embeddings, solve, view
 
@@ -84,6 +86,12 @@ def test_named_nodes_join_other_views_by_id():
     solution = solve(graph(NO_WEIGHTS, pairs=NAMED_EDGES), view(POINTS, NAMES))
     assert sorted(solution.model.views["a"].ids) == sorted(NAMES)
     assert solution.report.heldout_correlations[0] > 0.9
+
+
+def test_warming_up_loads_the_one_search_that_jobs_use():
+    warm_up()
+    solve(graph(csr_array(LINKS.astype(np.float32))), graph(EDGES.astype(float)))
+    assert len(paths._count_hops.signatures) == 1
 
 
 def test_nodes_counted_from_one_are_ids():

@@ -122,6 +122,24 @@ def test_single_precision_on_a_large_table_agrees_with_double():
     single = solve(*(rows.astype(np.float32) + 100 for rows in views), **given)
     assert embeddings(single)[0].dtype == np.float32
     np.testing.assert_allclose(single.report.correlations, cca_by_qr(*views)[:3], atol=1e-4)
+    again = transform(single.model, "a", views[0].astype(np.float32) + 100)
+    np.testing.assert_allclose(again, embeddings(single)[0], atol=1e-4)
+    spectrum, shown = single.report.views["a"].spectrum, single.arrays["a.mds"]
+    np.testing.assert_allclose((shown**2).sum(axis=0), spectrum[:262], rtol=1e-3)
+    assert "a.mds holds only the leading axes" in single.report.notes[0]
+
+
+def test_a_large_table_with_missing_rows_agrees_with_double():
+    first, second = planted(9000, (360, 20), noise=3)
+    other = view(second[500:], range(500, 9000))
+    given = {"dimension": 3, "mds_dimension": 360, "regularization": 0.1, "weighting": 1}
+    single, double = (
+        solve(view(first.astype(dtype), range(9000), metric="cosine"), other, **given)
+        for dtype in (np.float32, np.float64)
+    )
+    np.testing.assert_allclose(embeddings(single)[0], embeddings(double)[0], atol=1e-3)
+    found, expected = single.report.heldout_correlations, double.report.heldout_correlations
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_the_answer_is_the_same_on_any_number_of_cores():

@@ -26,7 +26,7 @@ def matrix(values):
 @pytest.mark.parametrize(("factor", "offset"), [(100, 0), (1e-6, 0), (1e30, 0), (1, 1e4)])
 def test_units_and_offset_change_nothing(factor, offset):
     moved = (A * factor + offset).astype(np.float32)
-    given = {"dimension": 3, "mds_dimension": 6, "regularization": 0.1, "weighting": 1}
+    given = {"mds_dimension": 6}
     expected = embeddings(solve(A, B, **given))[0]
     solution = solve(moved, B, **given)
     np.testing.assert_allclose(embeddings(solution)[0], expected, atol=0.01)
@@ -143,6 +143,7 @@ def test_refitting_on_shuffled_rows_keeps_signs_and_order():
         ([matrix(np.triu(D)), B], {}, "not_symmetric", "both triangles"),
         ([view(D, kind="dissimilarities", metric="cosine"), B], {}, "bad_view", "metric"),
         ([view(A, metric="jensenshannon"), B], {}, "bad_metric", "negative"),
+        ([np.eye(9), np.eye(9)], {}, "no_spread", "equally far apart"),
         ([A * 1e200, B], {}, "not_finite", "too large"),
     ],
 )

@@ -13,7 +13,6 @@ from cospace_app.inputs import Data, Labels, load_table
 from cospace_app.routes.models.answers import check_limit, json_answer
 from cospace_app.routes.models.cache import models_of
 from cospace_core.arrays import Array, Matrix
-from cospace_core.errors import InputError
 from cospace_core.model import Model
 from cospace_core.queries.classify import classify, classify_cost
 from cospace_core.queries.evaluate import Evaluation, evaluate
@@ -21,7 +20,7 @@ from cospace_core.queries.match import match
 from cospace_core.queries.options import ClassifyOptions, EvaluateOptions, MatchOptions
 from cospace_core.queries.transform import find_view
 from cospace_core.schema import Options
-from cospace_core.table import Id, Table
+from cospace_core.table import Id, Table, read_pairs
 
 router = APIRouter()
 
@@ -155,9 +154,4 @@ def _pick(names: Sequence[Id], indices: Array) -> object:
 
 
 def _dataset_pairs(service: Service, dataset: str) -> Sequence[tuple[Id, Id]]:
-    table = load_table(service.store, dataset, "pairs")
-    if table.pairs is not None:
-        return table.pairs
-    if not isinstance(table.values, np.ndarray) or table.columns != 2 or (table.values % 1).any():
-        raise InputError("bad_pairs", "pairs must have two columns, of ids or whole row numbers.")
-    return [(int(first), int(second)) for first, second in table.values]
+    return read_pairs(load_table(service.store, dataset, "pairs"), "pairs")

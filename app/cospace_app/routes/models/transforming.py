@@ -9,7 +9,7 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from cospace_app.bodies import BINARY, json_body, read_json, spool_body, validate
+from cospace_app.bodies import BINARY, json_body, read_bytes, read_json, spool_body, validate
 from cospace_app.context import LIGHT_BYTES, Context, Service
 from cospace_app.exports.rows import Rows
 from cospace_app.exports.writers import export
@@ -66,7 +66,7 @@ async def transform_rows(
         return await context.offload(lambda: _from_json(context, load(), body, as_npy), heavy)
     options = validate(in_query, TransformOptions)
     if 0 < int(request.headers.get("content-length", 0)) <= LIGHT_BYTES // 4:
-        small = await request.body()
+        small = await read_bytes(request)
         return await context.offload(lambda: _from_npy(context, load(), options, small))
     async with spool_body(request) as upload:
         return await context.offload(lambda: _from_npy(context, load(), options, upload.path), True)
