@@ -4,17 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cospace_core.alignment.checks import (
-    DENSE_COUPLING_ENTRIES,
-    check_alignment,
-    estimate_alignment_bytes,
-)
+from cospace_core.alignment.checks import check_alignment, estimate_alignment_bytes
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.arrays import Array
 from cospace_core.errors import InputError
 from cospace_core.fusion.checks import check_embedding, estimate_embedding_bytes
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.table import Table
+from cospace_core.transport.coupler import DENSE_ENTRIES
 from cospace_worker.settings import Settings, readable_size
 from cospace_worker.spec import ANCHORS, Spec
 from cospace_worker.store.blobs import Blobs
@@ -47,7 +44,7 @@ def estimate_result_bytes(spec: Spec, infos: Mapping[str, TableInfo]) -> int:
     """Embeddings take about as much as their inputs, and a coupling a few entries a row."""
     total = sum(info.bytes + 200 * info.rows for info in infos.values())
     entries = infos["source"].rows * infos["target"].rows if spec.kind == "alignment" else 0
-    return total + (8 * entries if entries <= DENSE_COUPLING_ENTRIES else 0)
+    return total + (8 * entries if entries <= DENSE_ENTRIES else 0)
 
 
 def _stand_in(info: TableInfo, kind: str) -> Array | None:
