@@ -12,14 +12,12 @@ import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeAlias
 
-import numpy as np
 import orjson
-from scipy.sparse import csr_array
 
+from cospace_app.readers.handover import load_table
 from cospace_app.readers.options import ReadOptions
 from cospace_app.readers.source import Source
 from cospace_core.errors import InputError
@@ -52,7 +50,7 @@ def read_isolated(source: Source) -> Table:
             raise InputError(*reply["error"])
         source.found.update(reply["found"])
         source.notes.extend(reply["notes"])
-        return _load_table(reply["table"], Path(folder))
+        return load_table(reply["table"])
 
 
 def _ask(request: dict[str, Any], source: Source) -> Any:
@@ -100,27 +98,3 @@ def _dismiss(helper: _Helper) -> None:
 def _dismiss_idle() -> None:
     while not _idle.empty():
         _dismiss(_idle.get())
-
-
-def save_table(table: Table, folder: Path) -> dict[str, Any]:
-    """Write the arrays into `folder`, and return the rest as JSON."""
-    values = table.values
-    if isinstance(values, np.ndarray):
-        arrays = {"values": values}
-    else:
-        arrays = {"data": values.data, "indices": values.indices, "indptr": values.indptr}
-    if table.weights is not None:
-        arrays["weights"] = table.weights
-    for name, array in arrays.items():
-        np.save(folder / name, array)
-    return {"shape": values.shape, "ids": table.ids, "labels": table.labels, "pairs": table.pairs}
-
-
-def _load_table(rest: dict[str, Any], folder: Path) -> Table:
-    arrays = {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in folder.iterdir()}
-    values: Any = arrays.get("values")
-    if values is None:
-        parts = arrays["data"], arrays["indices"], arrays["indptr"]
-        values = csr_array(parts, shape=tuple(rest["shape"]))
-    pairs = rest["pairs"] and [(first, second) for first, second in rest["pairs"]]
-    return Table(values, rest["ids"], rest["labels"], arrays.get("weights"), pairs)

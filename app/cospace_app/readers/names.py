@@ -11,17 +11,22 @@ from cospace_app.readers.source import Source, quoted
 from cospace_core.arrays import Array
 from cospace_core.table import Id, Label
 
-_ID_NAME = re.compile(
-    r"(?i:(?:.*[ _.-])?(?:ids?|uuid)|pk|key|(?:row[ _.]?)?names?|words?|tokens?|vocab|barcodes?)"
-    r"|.*[a-z]I[dD]"
-)
+_ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?(?:ids?|uuid)|pk)|.*[a-z]I[dD]")
+_NAME_OF_NAMES = re.compile(r"(?i)(?:row[ _.]?)?names?|words?|tokens?|vocab|barcodes?|key")
+_NAME_OF_THING = re.compile(r"(?i)sample|subject|patient|participant|node|item|obs|name|key")
 _LABEL_NAME = re.compile(r"(?i)(?:.*[ _.])?(?:labels?|class|category|cluster|cell[ _.]?types?)")
 _INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\n)*+")
 _UNKNOWN = {"", "NA", "N/A", "n/a", "#N/A", "nan", "NaN"}
 
 
-def is_id_name(name: str) -> bool:
-    return _ID_NAME.fullmatch(name) is not None
+def is_id_name(name: str, numbers: bool = False) -> bool:
+    """A column of numbers called `words` counts them; a column of text holds them."""
+    return bool(_ID_NAME.fullmatch(name) or (not numbers and _NAME_OF_NAMES.fullmatch(name)))
+
+
+def is_key_name(name: str) -> bool:
+    """Whether a first column of this name, with no repeats, would number the samples."""
+    return bool(_NAME_OF_THING.fullmatch(name) or _ID_NAME.fullmatch(name))
 
 
 def is_label_name(name: str) -> bool:

@@ -26,7 +26,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
 
 @dataclass(frozen=True)
 class Source:
-    """Readers add the report's fields to `found`, and its sentences to `notes`."""
+    """Readers add the report's fields to `found`, and its sentences to `notes`.
+
+    In a helper process, values that are gathered go to the file `outlet`, where the caller maps them.
+    """
 
     path: Path
     filename: str
@@ -34,6 +37,7 @@ class Source:
     limits: ReadLimits
     found: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    outlet: Path | None = None
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cospace_app.readers.arrays.matrices import to_values
+from cospace_app.readers.growing import GrowingMatrix
 from cospace_app.readers.lines import Lines, read_lines
 from cospace_app.readers.names import as_written
 from cospace_app.readers.numerals import NumberParser, kind_of
@@ -35,7 +36,7 @@ def read_vec(source: Source) -> Table:
     source.check_shape(source.rows_wanted(promised or 0), width, dtype.itemsize)
     parser = NumberParser(source, ".")
     words: list[str] = []
-    vectors = []
+    vectors = GrowingMatrix()
     for cells in chain([first[promised is not None :]], blocks):
         cells = cells[: source.rows_wanted(len(words) + len(cells)) - len(words)]
         source.check_shape(len(words) + len(cells), width, dtype.itemsize)
@@ -44,7 +45,7 @@ def read_vec(source: Source) -> Table:
         if len(words) == source.options.row_limit:
             break
     _check_count(source, promised, len(words))
-    return Table(to_values(source, np.concatenate(vectors)), as_written(words))
+    return Table(to_values(source, vectors.finish()), as_written(words))
 
 
 def _split(lines: Lines) -> Cells:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cospace_app.exports.spreadsheet import unguard_formula
+from cospace_app.readers.growing import GrowingMatrix
 from cospace_app.readers.lines import Strings
 from cospace_app.readers.names import as_written, labels_as_written, to_ids, to_labels, to_weights
 from cospace_app.readers.numerals import NUMERIC, kind_of
@@ -35,7 +36,7 @@ class Assembly:
         self._roles = roles
         self._untyped = untyped
         self._bytes = 0
-        self._values: list[Array] = []
+        self._values = GrowingMatrix(source.outlet)
         self._weights: list[Array] = []
         self._aside: dict[Column, list[Any]] = {column: [] for column in roles.aside}
 
@@ -60,11 +61,9 @@ class Assembly:
         self.rows += len(block)
 
     def values(self) -> Array:
-        if not self._values:
+        if not self.rows:
             raise self._source.error("empty_file", "has no rows of numbers.")
-        if len(self._values) > 1:
-            self._values = [np.concatenate(self._values)]
-        return self._values[0]
+        return self._values.finish()
 
     def drop_last(self, count: int) -> None:
         self.rows -= count
@@ -84,7 +83,7 @@ class Assembly:
             raise source.error("ragged_rows", f"lacks a name in row {row} (counting from 0).")
         self._report()
         pairs = list(zip(*ends, strict=True)) or None
-        return Table(np.ascontiguousarray(values), ids or None, labels or None, weights, pairs)
+        return Table(values, ids or None, labels or None, weights, pairs)
 
     def _column(self, column: Column) -> Any:
         chunks = self._aside[column]

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 
-from cospace_app.readers.names import is_id_name, is_label_name
+from cospace_app.readers.names import is_id_name, is_key_name, is_label_name
 from cospace_app.readers.numerals import NUMERIC, Kind
 from cospace_app.readers.source import Source, listing, quoted
 
 _INDEX_NAME = re.compile(r"(?i)unnamed: \d+(\.\d+)?|index|idx|level_0|row|#|no\.|\.\.\.1")
-_FIRST_OF_PAIR = re.compile(r"(?i)(source|src|from|head|(node|word|id)[ _]?[1a])([ _]?(id|word))?")
+_FIRST_OF_PAIR = re.compile(
+    r"(?i)(source|src|from|head|(node|word|id|gene|protein)[ _]?[1a])([ _]?(id|word))?"
+)
 _SECOND_OF_PAIR = re.compile(
-    r"(?i)(target|tgt|trg|dst|dest|to|tail|translation|(node|word|id)[ _]?[2b])([ _]?(id|word))?"
+    r"(?i)(target|tgt|trg|dst|dest|to|tail|translation|(node|word|id|gene|protein)[ _]?[2b])([ _]?(id|word))?"
 )
 _WIDEST_EDGE_LIST = 6
 # A column of these is neither numbers nor names, and must not be dropped as text.
@@ -60,7 +62,7 @@ def column_kind(kinds: Sequence[Kind], first: bool = False) -> Kind:
     whole, real, vector, text = map(kinds.count, ("whole", "real", "vector", "text"))
     if vector and vector >= whole + real + text:
         return "vector"
-    if text > whole + real and (first or text > 9 * real):
+    if text > (whole + real if first else 4 * whole + 9 * real):
         return "text"
     if real or (not whole and "missing" in kinds):
         return "real"
@@ -130,13 +132,20 @@ def _is_index(column: Column, columns: Sequence[Column]) -> bool:
     """Whether this is the index that pandas or R wrote beside the data."""
     if column.is_index or column.name is None or len(columns) == 1:
         return column.is_index
+    # R calls the row numbers X when it reads its own file back.
+    if column.name == "X" and list(column.sample[:5]) == list("12345"):
+        return all(other.name != "Y" for other in columns)
     return column.kind == "whole" and _INDEX_NAME.fullmatch(column.name) is not None
 
 
 def _named_ends(free: list[Column]) -> list[Column]:
     """The columns called `source` and `target`, or the like, of a narrow table."""
     pairs = permutations(free if len(free) <= _WIDEST_EDGE_LIST else [], 2)
-    return next(([a, b] for a, b in pairs if names_a_pair([a.name, b.name])), [])
+    return next(([a, b] for a, b in pairs if _are_ends(a, b)), [])
+
+
+def _are_ends(first: Column, second: Column) -> bool:
+    return "real" not in (first.kind, second.kind) and names_a_pair([first.name, second.name])
 
 
 def _holds_pairs(source: Source, free: list[Column], ends: list[Column]) -> bool:
@@ -156,9 +165,7 @@ def _holds_pairs(source: Source, free: list[Column], ends: list[Column]) -> bool
 
 def _take_named(source: Source, roles: Roles, free: list[Column]) -> list[Column]:
     """Set aside the columns whose names say that they are ids or labels."""
-    nameable = [column for column in free if column.name and column.kind in ("whole", "text")]
-    ids = [column for column in nameable if is_id_name(column.title)]
-    ids += [column for column in free if column.kind == "real" and column.name in ("id", "ids")]
+    ids = [column for column in free if _is_named_id(column)]
     labels = [
         column
         for column in free
@@ -177,6 +184,16 @@ def _take_named(source: Source, roles: Roles, free: list[Column]) -> list[Column
     if source.options.label_column == "none":
         rest += labels
     return sorted(set(rest), key=lambda column: column.position)
+
+
+def _is_named_id(column: Column) -> bool:
+    name = column.name or ""
+    if column.kind == "whole" and column.position == 0 and not _repeats(column):
+        return is_key_name(name)
+    if column.kind in ("whole", "text"):
+        numbers = column.kind == "whole" and all(cell[-1:].isdigit() for cell in column.sample)
+        return is_id_name(name, numbers)
+    return column.kind == "real" and name in ("id", "ids")
 
 
 def _whole_floats(column: Column) -> bool:

@@ -1,6 +1,8 @@
 """Finds where a table starts among its first rows, and which of them names the columns."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +13,7 @@ from cospace_app.readers.tables.columns import Column, column_kind, names_a_pair
 from cospace_app.readers.tables.numeric_header import numbers_name_columns
 
 COMMENT_MARKS = ("#", "%", "//", "```")
+_SPLIT_DECIMALS = re.compile(r"(?:-?[0-9]++,[0-9]++,?)++")
 
 
 @dataclass(frozen=True)
@@ -151,11 +154,16 @@ def _header_over_numbers(
         start = next((at for at in below if _is_blank_data(rows[at], numeric)), start)
         if above[best].count({"real"}, numeric) and not (wanted or rows[best].marked):
             return None, best
+        second = rows[start]
+        if not second.cells[0] and second.filled[:2] == ["0", "1"] and start + 1 < len(rows):
+            # pandas gives each level of its column names a row.
+            start += bool(rows[start + 1].cells[0])
         return above[best], start
     if start < len(rows) and wanted is not False:
         body = [row.cells for row in rows[start + 1 :] if len(row.cells) == width]
         if wanted or numbers_name_columns(source, rows[start].cells, rows[start].line, body):
             return rows[start], start + 1
+    _refuse_split_decimals(source, rows[start:])
     if top < start < len(rows):
         _refuse_misfit(source, rows[start - 1], rows[start], width)
     return None, start
@@ -221,6 +229,21 @@ def _refuse_skipped_data(
         )
 
 
+def _refuse_split_decimals(source: Source, body: list[Row]) -> None:
+    """`-0,52` and `1,05` are decimals, since nobody writes whole numbers so."""
+    if source.found.get("separator") != "," or source.options.separator:
+        return
+    if not all(_SPLIT_DECIMALS.fullmatch(",".join(row.cells)) for row in body):
+        return
+    for row in body:
+        if "-0" in row.cells[::2] or _zero_padded(row.cells[1::2]):
+            raise source.error(
+                "ambiguous_file",
+                f"seems to have decimal commas on line {row.line}. Save it with semicolons between "
+                "the cells, or set `separator`: ';' for one column, ',' if these are whole numbers.",
+            )
+
+
 def _refuse_misfit(source: Source, above: Row, first: Row, width: int) -> None:
     """A header of the wrong length shows that the cells were cut wrongly, as at decimal commas."""
     if above.marked or above.line + 1 < first.line or source.found.get("separator") != ",":
@@ -244,7 +267,10 @@ def _header_over_names(source: Source, rows: list[Row], width: int) -> tuple[Row
         apart = range(start + 1, min(start + 6, len(rows)))
         start = next((at for at in apart if rows[at].line > rows[at - 1].line + 1), start)
     wanted = source.options.header
-    if wanted or (wanted is None and names_a_pair(rows[start].filled)):
+    names = rows[start].filled
+    # In `node1,node2` over `node2,node3`, the first line is an edge.
+    recur = any(set(names) & set(row.filled) for row in rows[start + 1 :])
+    if wanted or (wanted is None and not recur and (names_a_pair(names) or names == ["u", "v"])):
         return rows[start], start + 1
     return None, start
 
@@ -261,6 +287,7 @@ def _columns(
     whole = [row.kinds for row in body if len(row.kinds) >= width] or [["real"] * width]
     kinds = dict(zip(range(width), zip(*whole, strict=False), strict=False))
     numbers = set(numeric)
+    unnamed = next((at for at in range(width) if titles[at] != ""), 0)
     columns = []
     for at, sample in enumerate(cells):
         kind = column_kind(kinds[at]) if at in numbers else "text" if any(sample) else "empty"
@@ -270,10 +297,10 @@ def _columns(
             kind = "text"
         if at == 0 and titles[0] == "" and kind == "real" and len(numbers) > 1:
             kind = "text"
-        is_index = at == 0 and titles[0] == "" and kind in ("whole", "text") and width > 1
+        is_index = at < unnamed and kind in ("whole", "text")
         columns.append(Column(at, titles[at], kind, sample, is_index))
     return columns
 
 
-def _zero_padded(sample: tuple[str, ...]) -> bool:
+def _zero_padded(sample: Sequence[str]) -> bool:
     return any(len(cell) > 1 and cell.startswith("0") for cell in sample)

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from cospace_app.readers.names import is_id_name
+from cospace_app.readers.names import is_id_name, is_key_name
 from cospace_app.readers.numerals import kind_of
 from cospace_app.readers.source import Source
 
@@ -31,22 +31,46 @@ def _judge(first: list[str], body: list[list[str]], spaced: bool) -> bool | None
     short = len(first) == len(columns) - 1 and any(columns[-1])
     first = ["", *first] if short else first
     filled = [(cell, column) for cell, column in zip(first, columns, strict=False) if any(column)]
-    below = [column for cell, column in filled if _is_count(cell)]
+    kinds = [kind_of(cell) for cell, _ in filled]
     names = [int(cell) for cell, _ in filled if _is_count(cell)]
-    decimals = any(kind_of(cell) == "real" for cell, _ in filled)
     counting = len(names) > 1 and all(b == a + 1 for a, b in pairwise(names))
     if not first[0] and any(columns[0]):
-        return _judge_corner(first, columns[0], counting and names[0] in (0, 1), short, decimals)
-    if decimals or not names or any(kind_of(cell) in ("missing", "empty") for cell, _ in filled):
+        return _judge_corner(first, columns[0], counting and names[0] < 2, short, "real" in kinds)
+    if "real" in kinds:
+        return _judge_scale(first, body)
+    if not names or {"missing", "empty"} & set(kinds) or names != sorted(set(names)):
         return False
-    if any(b <= a for a, b in pairwise(names)):
-        return False
-    word_over_numbers = any(
-        kind_of(cell) == "text" and kind_of(column[0]) != "text" for cell, column in filled
-    )
-    if is_id_name(first[0]) or (counting and (word_over_numbers or names[0] in _YEARS)):
+    words = [column for cell, column in filled if kind_of(cell) == "text"]
+    word_over_numbers = any(kind_of(column[0]) != "text" for column in words)
+    years = names[0] in _YEARS and len(names) + len(words) > 2
+    if is_id_name(first[0]) or (counting and (word_over_numbers or years)):
         return True
-    return _judge_by_cells_below(names, below, counting and names[0] == 0, spaced)
+    below = [column for cell, column in filled if _is_count(cell)]
+    if names == list(range(len(names))):
+        return _judge_count_from_zero(below, spaced)
+    if len(names) < 2 or any(kind_of(cell) == "whole" for column in below for cell in column):
+        return False
+    # Rising whole numbers over columns that have none.
+    if len(names) < _LONG_RUN and len(body) < _ENOUGH_ROWS:
+        return False
+    return len(names) >= _LONG_RUN or (len(names) > 2 and (counting or bool(words))) or None
+
+
+def _judge_scale(first: list[str], body: list[list[str]]) -> bool | None:
+    """Decimals in even steps, over rows that are not, may be wavelengths or times."""
+    if not _evenly_spaced(first[1:]) or any(_evenly_spaced(row[1:]) for row in body[:3]):
+        return False
+    if kind_of(first[0]) == "text" and (len(first) > _LONG_RUN or is_key_name(first[0])):
+        return True
+    return None if len(first) > _LONG_RUN else False
+
+
+def _evenly_spaced(cells: list[str]) -> bool:
+    try:
+        steps = [b - a for a, b in pairwise(float(cell.replace(",", ".")) for cell in cells[:100])]
+    except ValueError:
+        return False
+    return len(steps) > 1 and all(abs(step - steps[0]) < 0.02 * abs(steps[0]) for step in steps)
 
 
 def _is_count(cell: str) -> bool:
@@ -66,22 +90,15 @@ def _judge_corner(
     return None if decimals else True
 
 
-def _judge_by_cells_below(
-    names: list[int], below: list[tuple[str, ...]], from_zero: bool, spaced: bool
-) -> bool | None:
-    whole = [[kind_of(cell) == "whole" for cell in column] for column in below]
-    none_whole = not any(map(any, whole))
-    if not from_zero and names != [0]:
-        if not none_whole or len(names) < 2:
-            return False
-        return len(names) >= _LONG_RUN or (None if len(whole[0]) >= _ENOUGH_ROWS else False)
-    if none_whole:
+def _judge_count_from_zero(below: list[tuple[str, ...]], spaced: bool) -> bool | None:
+    """pandas writes its floats with a point, so a bare `0,1,2` over them is its header."""
+    if not any(kind_of(cell) == "whole" for column in below for cell in column):
         return True
-    # The hop counts along a path count up both across and down.
-    symmetric = all(cell == str(name) for cell, name in zip(below[0], names[1:], strict=False))
-    if len(names) >= _LONG_RUN:
-        return not (symmetric and below[1][0] == "0")
-    if len(names) == 1 or spaced or _is_sorted_edge_list(below):
+    if len(below) >= _LONG_RUN:
+        # The hop counts along a path count up both across and down.
+        down = all(cell == str(row) for row, cell in enumerate(below[0], 1))
+        return not (down and below[1][0] == "0")
+    if len(below) == 1 or spaced or _is_sorted_edge_list(below):
         return False
     return None
 

@@ -11,7 +11,7 @@ from cospace_app.readers.tables.columns import Column, assign_roles
 from cospace_app.readers.tables.typed import SAMPLE_ROWS, Batch, describe, is_list, read_batches
 from cospace_core.table import Table
 
-_BATCH_VALUES = 1 << 22
+_BATCH_VALUES = 1 << 20
 
 
 def read_parquet(source: Source) -> Table:
@@ -25,7 +25,10 @@ def read_parquet(source: Source) -> Table:
         "buffer_size": 1 << 20,
     }
     with pq.ParquetFile(source.path, metadata=metadata, **reading) as file:
-        size = source.rows_wanted(max(SAMPLE_ROWS, _BATCH_VALUES // width))
+        # A batch costs time for each column, so a wide file takes longer batches.
+        size = source.rows_wanted(
+            max(SAMPLE_ROWS, min(metadata.num_columns, 4096), _BATCH_VALUES // width)
+        )
         batches = map(_flatten, file.iter_batches(size, use_threads=False))
         first = next(batches)
         roles = assign_roles(source, _columns(first, file.schema_arrow))

@@ -55,12 +55,17 @@ def _unquoted(text: str, separator: str) -> str:
 
 def split_cells(source: Source, blocks: Iterator[Lines], separator: str) -> Iterator[Cells]:
     """The rows that have anything in them."""
+    simple = True
     for block in blocks:
         texts = pc.ascii_trim_whitespace(block.texts) if separator == SPACE else block.texts
-        cells = _split(texts, separator, block.first + np.arange(len(texts)))
-        if contains(texts, b'"'):
-            cells = _without_quotes(cells) or _parse_quotes(source, block, blocks, separator)
-        yield cells
+        quotes = contains(texts, b'"')
+        cells = None
+        if simple or not quotes:
+            cells = _split(texts, separator, block.first + np.arange(len(texts)))
+            cells = _without_quotes(cells) if quotes else cells
+        # A block that needs the parser is usually followed by another.
+        simple = cells is not None
+        yield _parse_quotes(source, block, blocks, separator) if cells is None else cells
 
 
 def _split(texts: Strings, separator: str, lines: Array) -> Cells:
