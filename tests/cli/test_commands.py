@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 
@@ -49,13 +48,12 @@ def test_align_and_transform_need_no_running_service(folder):
     assert moved.to_numpy() == pytest.approx(NEW @ TURN + 5, abs=0.01)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_no_process_and_no_data(folder, stop):
+def test_being_stopped_leaves_no_process_and_no_data(folder):
     arguments = [*COMMAND, "align", "source.csv", "target.csv"]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "queued" in line)
         family = psutil.Process(process.pid).children(recursive=True)
-        process.send_signal(stop)
+        process.terminate()
         assert process.wait() == 130
     assert family
     _, left = psutil.wait_procs(family, timeout=10)

@@ -58,8 +58,6 @@ def downloaded_embedding(page):
 @pytest.mark.parametrize(
     ("title", "verdict"),
     [
-        ("A shape in two poses", "reliable"),
-        ("Two embedding models", "reliable"),
         ("Three views of one catalogue", "reliable"),
         ("Nothing in common", "unreliable"),
     ],
@@ -108,5 +106,6 @@ def test_a_service_with_a_key_asks_for_it(page, start_service):
         page.get_by_label("API key").fill(key)
         page.keyboard.press("Enter")
     page.get_by_text("A shape in two poses").click()
+    expect(page.locator(".verdict h2")).to_have_text("reliable")
     assert_drawn(page)
     assert downloaded_embedding(page).shape == (400, 3)

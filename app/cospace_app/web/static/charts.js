@@ -3,7 +3,7 @@
 import { COLOURS, count, element, legend, range, rounded, shape } from "./dom.js";
 
 const [WIDTH, HEIGHT] = [300, 124];
-const [LEFT, RIGHT, TOP, BOTTOM] = [44, WIDTH - 6, 8, HEIGHT - 20];
+const [LEFT, RIGHT, TOP, BOTTOM] = [50, WIDTH - 6, 8, HEIGHT - 20];
 const BINS = 20;
 
 // `series` maps names to values. The vertical axis covers them all, and `include`.

@@ -74,7 +74,7 @@ function figures({ kind, result, usage, cached }) {
 
 function alignmentCharts(result, sample) {
   return [
-    card("Cost by round", null, lineChart({ cost: result.history })),
+    card("Cost by round", null, lineChart({ cost: result.history }, [0])),
     card("Confidence of the matches", null, histogram(sample.confidence)),
   ];
 }

@@ -22,7 +22,7 @@ export class Scatter {
       this.#canvas,
       this.#tip,
     );
-    if (!this.flat) this.#pitch = 0.3;
+    if (!this.flat) [this.#yaw, this.#pitch] = [0.45, 0.2];
     this.#canvas.onpointerdown = (event) => this.#canvas.setPointerCapture(event.pointerId);
     this.#canvas.onpointermove = (event) =>
       event.buttons && !this.flat ? this.#turn(event) : this.#point(event);
