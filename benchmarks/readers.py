@@ -2,7 +2,7 @@
 
     python -m benchmarks.readers [NAME ...]
 
-Times are the best of several runs by the wall clock, on one thread. `stall` is the longest that
+Times are the best of several runs by the wall clock, with libraries on one thread. `stall` is the longest that
 another thread of this process had to wait while ours read the file.
 """
 
@@ -36,6 +36,7 @@ from cospace_app.readers import read_file
 from cospace_core.arrays import Array
 
 SMALL = (200, 3)
+LINE = "{:<11}{:>15}{:>10}{:>10}{:>7}{:>11}  {}"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def arrow_csv(path: Path, skip: int = 0, separator: str = ",", decimal: str = ".
     table = pyarrow.csv.read_csv(
         path,
         pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 24, skip_rows=skip),
-        pyarrow.csv.ParseOptions(separator),
+        pyarrow.csv.ParseOptions(delimiter=separator),
         pyarrow.csv.ConvertOptions(decimal_point=decimal),
     )
     named = table.schema.types[0] == pa.string()
@@ -218,13 +219,12 @@ def measure(case: Case, shape: tuple[int, int], folder: Path) -> str:
     stall = longest_stall(ours) * 1e3
     path.unlink()
     size = f"{shape[0]:,} x {shape[1]:,}"
-    return f"{case.filename:<11}{size:>15}{mine:10.1f}{bare:10.1f}{mine / bare:7.2f}{stall:7.0f}  {case.library}"
+    figures = f"{mine:.1f}", f"{bare:.1f}", f"{mine / bare:.2f}", f"{stall:.0f}"
+    return LINE.format(case.filename, size, *figures, case.library)
 
 
 def main(names: list[str]) -> None:
-    print(
-        f"{'file':<11}{'shape':>15}{'ours, ms':>10}{'bare, ms':>10}{'ratio':>7}{'stall':>7}  library"
-    )
+    print(LINE.format("file", "shape", "ours, ms", "bare, ms", "ratio", "stall, ms", "library"))
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             if not names or case.filename in names:

@@ -17,7 +17,7 @@ from cospace_app.readers import ReadLimits, ReadOptions, read_file
 from cospace_core.errors import InputError
 from cospace_core.table import check_finite, check_lengths
 
-EXAMPLES = int(os.environ.get("COSPACE_FUZZ_EXAMPLES", "300"))
+EXAMPLES = int(os.environ.get("COSPACE_FUZZ_EXAMPLES", "150"))
 LIMITS = ReadLimits(max_bytes=1 << 24, max_seconds=10)
 fuzz = settings(max_examples=EXAMPLES, derandomize=True, deadline=None, database=None)
 

@@ -121,6 +121,8 @@ def test_words_with_vectors_need_no_quoting(read):
         ("# a graph of ours\na b 0.5\nb c 2\n", "a-b b-c", 1),
         ("a b {'weight': 0.5}\nb c {'weight': 2}\n", "a-b b-c", 1),
         ("a b {}\nb c {}\n", "a-b b-c", 0),
+        ("node1,node2\nnode2,node3\n", "node1-node2 node2-node3", 0),
+        ("weight,target,source\n0.5,b,a\n", "a-b", 1),
         ("source,target\na,1\nb,2\n", "a-1 b-2", 0),
     ],
 )

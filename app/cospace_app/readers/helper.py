@@ -24,11 +24,11 @@ _COPIES = 2
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Parsed files are many small objects that all stay alive; collecting between files is enough.
     gc.disable()
-    with os.fdopen(os.dup(1), "wb") as replies, suppress(BrokenPipeError):
+    with suppress(BrokenPipeError), os.fdopen(os.dup(1), "wb") as replies:
         # What a library prints must not pass for a reply.
         os.dup2(2, 1)
         for line in sys.stdin.buffer:

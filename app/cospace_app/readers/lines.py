@@ -13,7 +13,7 @@ from cospace_app.readers.source import Source, quoted
 Strings: TypeAlias = Any  # an Arrow string array; pyarrow has no type annotations
 
 _BLOCK = 1 << 21
-_SAMPLE_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 24
 _CHARACTERS_PER_CELL = 32
 # What Excel and Windows write. More candidates would misname files that have few accents.
 _ENCODINGS = (
@@ -29,12 +29,7 @@ class Lines(NamedTuple):
 
 def read_text(source: Source, newline: str | None = None) -> Iterator[str]:
     """The text in pieces. `newline` is as for `open`."""
-    encoding = (
-        source.options.encoding
-        or chardet.detect(
-            source.start(_SAMPLE_BYTES + 4), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS
-        )["encoding"]
-    )
+    encoding = source.options.encoding or _detect_encoding(source)
     if encoding is None:
         raise source.error(
             "unsupported_format", "is not text, or any known format. Set `format` or `encoding`."
@@ -49,6 +44,13 @@ def read_text(source: Source, newline: str | None = None) -> Iterator[str]:
             "bad_encoding",
             f"cannot be read as {quoted(encoding)} text. Set `encoding`, or save it as UTF-8.",
         ) from error
+
+
+def _detect_encoding(source: Source) -> str | None:
+    size = _BLOCK if source.options.row_limit else _SAMPLE_BYTES
+    # Bytes beyond `max_bytes` tell chardet that a character cut at the end is no fault.
+    found = chardet.detect(source.start(size + 4), max_bytes=size, include_encodings=_ENCODINGS)
+    return found["encoding"]
 
 
 def read_lines(source: Source, newline: str | None = None) -> Iterator[Lines]:

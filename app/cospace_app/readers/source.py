@@ -28,7 +28,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
 class Source:
     """Readers add the report's fields to `found`, and its sentences to `notes`.
 
-    In a helper process, values that are gathered go to the file `outlet`, where the caller maps them.
+    In a helper process, gathered values go to the file `outlet`, which the caller maps.
     """
 
     path: Path
@@ -74,7 +74,9 @@ class Source:
 
     def start(self, size: int) -> bytes:
         with self.open() as stream:
-            return stream.read(size)
+            return stream.read(
+                size if self._decompressor() else min(size, self.path.stat().st_size)
+            )
 
     @contextmanager
     def decompressed(self) -> Iterator["Source"]:

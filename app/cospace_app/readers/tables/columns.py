@@ -10,12 +10,9 @@ from cospace_app.readers.numerals import NUMERIC, Kind
 from cospace_app.readers.source import Source, listing, quoted
 
 _INDEX_NAME = re.compile(r"(?i)unnamed: \d+(\.\d+)?|index|idx|level_0|row|#|no\.|\.\.\.1")
-_FIRST_OF_PAIR = re.compile(
-    r"(?i)(source|src|from|head|(node|word|id|gene|protein)[ _]?[1a])([ _]?(id|word))?"
-)
-_SECOND_OF_PAIR = re.compile(
-    r"(?i)(target|tgt|trg|dst|dest|to|tail|translation|(node|word|id|gene|protein)[ _]?[2b])([ _]?(id|word))?"
-)
+_END = r"(?i)({}|(node|word|id|gene|protein)[ _]?[{}])([ _]?(id|word))?"
+_FIRST_OF_PAIR = re.compile(_END.format("source|src|from|head", "1a"))
+_SECOND_OF_PAIR = re.compile(_END.format("target|tgt|trg|dst|dest|to|tail|translation", "2b"))
 _WIDEST_EDGE_LIST = 6
 # A column of these is neither numbers nor names, and must not be dropped as text.
 _DECORATED_NUMBER = re.compile(

@@ -6,7 +6,7 @@ import numpy as np
 
 from cospace_app.readers.numerals import NUMERIC
 from cospace_app.readers.source import Source, quoted
-from cospace_app.readers.tables.layout import Row
+from cospace_app.readers.tables.head import Row
 from cospace_core.arrays import Array
 
 _SUMMARY = re.compile(

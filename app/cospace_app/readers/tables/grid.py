@@ -14,7 +14,8 @@ from cospace_app.readers.tables.assembly import Assembly
 from cospace_app.readers.tables.cells import Cells
 from cospace_app.readers.tables.columns import Column, Roles, assign_roles
 from cospace_app.readers.tables.footer import count_notes, count_totals
-from cospace_app.readers.tables.layout import COMMENT_MARKS, Row, find_layout, is_comment
+from cospace_app.readers.tables.head import COMMENT_MARKS, Row
+from cospace_app.readers.tables.layout import find_layout
 from cospace_app.readers.tables.vectors import VectorParser
 from cospace_core.arrays import Array
 from cospace_core.table import Table
@@ -96,7 +97,7 @@ def _marked(cells: Cells) -> Array:
 
 
 def _without_comments(cells: Cells, numeric: list[int]) -> Cells:
-    comments = [at for at in _marked(cells) if is_comment(Row.of(cells.row(at), 0), numeric)]
+    comments = [at for at in _marked(cells) if Row.of(cells.row(at), 0).is_comment(numeric)]
     return cells[np.delete(np.arange(len(cells)), comments)] if comments else cells
 
 

@@ -88,7 +88,8 @@ def _blocks(sheet: CalamineSheet, skip: int, mark: str) -> Iterator[Cells]:
     if not sheet.height:
         return
     # The rows come from the top of the sheet, but from its first filled column.
-    numbered = enumerate(sheet.iter_rows(preserve_errors=True), 1)
+    every_row: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    numbered = enumerate(every_row, 1)
     filled = ((line, row) for line, row in numbered if line > skip and row.count("") < len(row))
     while block := list(islice(filled, max(_HEAD_ROWS, _BLOCK_CELLS // sheet.width))):
         lines, rows = zip(*block, strict=True)
