@@ -19,6 +19,8 @@ class HttpServer:
         config = uvicorn.Config(
             create_app(settings, stop),
             lifespan="on",
+            # The faster parser takes headers of any size, and drops the body of an `Upgrade: h2c`.
+            http="h11",
             ws="none",
             log_config=None,
             access_log=False,

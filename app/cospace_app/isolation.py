@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import psutil
 from redis import RedisError
 
-from cospace_app.problems import Problem
+from cospace_app.problems import Problem, translate
 from cospace_core.errors import InputError
 from cospace_worker.settings import Settings, readable_size
 from cospace_worker.store.errors import StoreError
@@ -44,7 +44,7 @@ def isolated(work: Callable[[], Outcome], settings: Settings) -> Outcome:
         finally:
             child.kill()
             child.join()
-    if isinstance(outcome, Exception):
+    if isinstance(outcome, Problem):
         raise outcome
     return cast(Outcome, outcome)
 
@@ -70,10 +70,8 @@ def _run(work: Callable[[], object], replies: "Connection[Any, Any]") -> None:
     threading.Thread(target=_end_with_the_api, daemon=True).start()
     try:
         replies.send(work())
-    except InputError as error:
-        replies.send(StoreError(error.code, error.detail))
-    except (Problem, StoreError, RedisError) as error:
-        replies.send(error)
+    except (Problem, InputError, StoreError, RedisError) as error:
+        replies.send(translate(error))
     except MemoryError:
         replies.send(_runaway("the machine's memory"))
 

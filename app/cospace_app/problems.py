@@ -51,6 +51,9 @@ class Problem(Exception):
         self.code = code
         self.detail = detail
 
+    def about(self, name: str) -> "Problem":
+        return Problem(self.status, self.code, f"{name}: {self.detail}")
+
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         title = HTTPStatus(self.status).phrase
         detail = self.detail.encode(errors="replace").decode()
@@ -78,10 +81,10 @@ def install_handlers(app: FastAPI) -> None:
 
 
 async def _respond(request: Request, error: Exception) -> Response:
-    return _translate(error).response(error.headers if isinstance(error, HTTPException) else None)
+    return translate(error).response(error.headers if isinstance(error, HTTPException) else None)
 
 
-def _translate(error: Exception) -> Problem:
+def translate(error: Exception) -> Problem:
     match error:
         case Problem():
             return error

@@ -65,3 +65,8 @@ def test_a_misspelt_option_or_form_field_is_refused(api):
     assert "seperator" in refused(reply, 422, "invalid_request")
     reply = api.post("/v1/datasets", files={"data": ("a.csv", b"1,2")})
     assert "`file`" in refused(reply, 422, "invalid_request")
+
+
+def test_an_offer_of_http2_does_not_lose_the_body(api, shapes):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    assert api.post("/v1/datasets", content=npy(shapes[0]), headers=offer).json()["rows"] == 40

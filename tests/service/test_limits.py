@@ -1,12 +1,18 @@
 """Each limit, set low, on a service with no workers."""
 
 import gzip
+import os
 import socket
+import time
+from functools import partial
 
 import httpx
 import numpy as np
 import pytest
 
+from cospace_app.isolation import isolated
+from cospace_app.problems import Problem
+from cospace_worker.settings import Settings
 from tests.harness import Service, metric, npy, refused, upload, wait_until
 
 LIMITS = {
@@ -30,8 +36,12 @@ def limited(tmp_path_factory):
     service.stop()
 
 
+def connect(service):
+    return socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), timeout=30)
+
+
 def begin_upload(service, declared, sent):
-    connection = socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), timeout=30)
+    connection = connect(service)
     head = f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: {declared}\r\n\r\n"
     connection.sendall(head.encode() + sent)
     return connection
@@ -110,3 +120,26 @@ def test_a_full_store_refuses_until_something_is_deleted(limited):
     for dataset in (*kept, upload(api, arrays[2])):
         api.delete(f"/v1/datasets/{dataset}").raise_for_status()
     assert metric(api, "cospace_stored_bytes") == 0
+
+
+def test_headers_that_never_end_are_cut_off(limited):
+    with connect(limited) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nLong: " + b"x" * 20_000)
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
+@pytest.mark.parametrize(
+    ("work", "status", "named"),
+    [
+        (partial(time.sleep, 60), 413, "COSPACE_MAX_READ_SECONDS"),
+        (partial(list, range(10**8)), 413, "COSPACE_MAX_JOB_BYTES"),
+        (partial(os._exit, 1), 422, "crashed its reader"),
+    ],
+    ids=["time", "memory", "crash"],
+)
+def test_a_reader_that_runs_away_or_crashes_harms_only_its_request(work, status, named):
+    seconds = 0.5 if "SECONDS" in named else 60
+    with pytest.raises(Problem) as caught:
+        isolated(work, Settings(max_read_seconds=seconds, max_job_bytes="100MB"))
+    assert caught.value.status == status
+    assert named in caught.value.detail

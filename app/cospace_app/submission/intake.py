@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from cospace_app.context import LIGHT_BYTES, Service
 from cospace_app.inputs import UploadedFile, store_rows
+from cospace_app.problems import Problem, translate
 from cospace_app.submission.admission import check_job, choose_lane, estimate_result_bytes
 from cospace_app.submission.requests import JobRequest, Source
 from cospace_core.arrays import dense
@@ -97,7 +98,7 @@ class _Intake:
         try:
             return self._service.store.datasets.use(dataset_id)
         except StoreError as error:
-            raise StoreError(error.code, f"{name}: {error.detail}") from None
+            raise translate(error).about(name) from None
 
     def _store(self, name: str, data: Source) -> StoredTable:
         if isinstance(data, str):
@@ -107,8 +108,8 @@ class _Intake:
         else:
             try:
                 table = data.store(self._service)
-            except (InputError, StoreError) as error:
-                raise type(error)(error.code, f"{name}: {error.detail}") from None
+            except (InputError, Problem) as error:
+                raise translate(error).about(name) from None
         self._draft(table.blob)
         return table
 

@@ -115,8 +115,8 @@ class Jobs:
             "id": "run_" + secrets.token_hex(12),
             "spec": run.spec,
             "views": _text([view.model_dump() for view in run.views]),
-            "owned": _text(run.owned),
-            "borrowed": _text([run.spec, *run.borrowed]),
+            "owned": _text([run.spec, *run.owned]),
+            "borrowed": _text(run.borrowed),
             "lane": run.lane,
             "reserved": run.result_bytes,
         }

@@ -1,13 +1,14 @@
 -- What every process of the service does on a timer, and the entry of the script.
 
 local function recover_expired_leases(silence)
-  for _, id in ipairs(due('leases')) do
-    -- If nobody could sweep, Redis was away, and nobody could renew a lease either.
-    if silence > settings.lease / 2 then
+  -- If nobody could sweep, Redis was away, and nobody could renew a lease either.
+  if silence > settings.lease / 2 then
+    for _, id in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
       call('ZADD', key('leases'), now + settings.lease, id)
-    else
-      lose(fields(key('run', id)), 'its worker stopped answering')
     end
+  end
+  for _, id in ipairs(due('leases')) do
+    lose(fields(key('run', id)), 'its worker stopped answering')
   end
 end
 
