@@ -109,8 +109,8 @@ class Bench:
             cpu_limit = self.scaled(cpu_target)
             wall_limit = cpu_limit * (0.75 if cpu_target > 1 else 1)
         stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in usage.stages.items())
-        yield Figure(f"{name}: CPU", usage.cpu_seconds, "s", None, cpu_limit, peer, stages)
-        yield Figure(f"{name}: request to result", run.seconds, "s", at_most=wall_limit)
+        yield Figure(f"{name}: CPU", usage.cpu_seconds, "s", None, cpu_limit, peer)
+        yield Figure(f"{name}: request to result", run.seconds, "s", None, wall_limit, note=stages)
         yield Figure(f"{name}: peak memory", usage.peak_bytes / 1e9, "GB", at_most=memory_target)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self, TypeAlias
 
-from cospace_client import inputs, tables
+from cospace_client import frames, inputs
 from cospace_client.errors import CospaceError
 from cospace_client.inputs import Data, Dataset, View
 from cospace_client.job import Job, OnProgress, Status
@@ -64,9 +64,12 @@ class Client:
 
     def submit_alignment(self, source: Data | View, target: Data | View, **options: Any) -> Job:
         """`align`, without waiting."""
+        source, target = View.of(source), View.of(target)
+        if options.get("shared_features"):
+            frames.check_column_order(source.data, target.data)
         request = {
-            "source": inputs.view_fields(self._session, View.of(source), "source"),
-            "target": inputs.view_fields(self._session, View.of(target), "target"),
+            "source": inputs.view_fields(self._session, source, "source"),
+            "target": inputs.view_fields(self._session, target, "target"),
             "anchors": inputs.pairs_field(self._session, options.pop("anchors", None), "anchors"),
         }
         return self._submit("alignments", request | options)
@@ -77,7 +80,7 @@ class Client:
             views = {f"view{number}": data for number, data in enumerate(views, 1)}
         named = {name: View.of(data) for name, data in views.items()}
         without_ids = {name: view.data for name, view in named.items() if "ids" not in view.per_row}
-        tables.check_indexes(without_ids)
+        frames.check_indexes(without_ids)
         fields = [
             {"name": name, **inputs.view_fields(self._session, view, name)}
             for name, view in named.items()

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeGuard
 
 from numpy.typing import ArrayLike
 
-from cospace_client import tables
+from cospace_client import frames, tables
 from cospace_client.binary import npy_body, sparse_body
 from cospace_client.errors import ServiceError
 from cospace_client.session import Body, FilePath, Json, Session, route
@@ -109,8 +109,8 @@ def view_fields(session: Session, view: View, name: str) -> Json:
     """A view as a job's request has it."""
     data, per_row, read = view.data, dict(view.per_row), dict(view.read)
     edges = view.options.get("kind") == "graph" and is_array(data) and tables.has_text(data)
-    if tables.is_frame(data) and not edges:
-        data, per_row = tables.split_frame(data, per_row, name)
+    if frames.is_frame(data) and not edges:
+        data, per_row = frames.split_frame(data, per_row, name)
     elif is_path(data):
         read |= {f"{field[:-1]}_column": per_row.pop(field) for field in view.columns}
     fields = {field: tables.entries(values, field, name) for field, values in per_row.items()}

@@ -26,6 +26,7 @@ def stored(api, dataset):
         lambda rows: rows.astype(">f8"),
         lambda rows: pd.DataFrame(rows).astype("Float64"),
         lambda rows: pd.Series(list(rows)),
+        lambda rows: pd.DataFrame(rows, columns=["price", "index", "rate"]),
         lambda rows: pd.DataFrame({"vector": list(rows)}),
     ],
 )
@@ -45,6 +46,22 @@ def test_a_frame_gives_its_index_and_named_columns(client):
     assert result.ids("source") == names("s")
     assert result.labels("source")[:2] == [1, None]
     assert result.ids("target") is None
+
+
+def test_a_frames_bookkeeping_columns_are_never_features(client):
+    extras = {"Unnamed: 0": range(ROWS), "ID": range(7, 7 + ROWS), "label": [0, 1] * (ROWS // 2)}
+    frame = pd.DataFrame(SHAPE).assign(**extras)
+    result = client.align(frame, pd.DataFrame(MOVED).reset_index())
+    assert [view["columns"] for view in result.record["views"]] == [3, 3]
+    assert (result.ids("source")[0], result.labels("source")[1]) == (7, 1)
+    assert result.ids("target") is None
+    assert np.allclose(result.model.transform("source", frame), result.embedding("source"))
+
+
+def test_shared_features_in_two_orders_are_refused(client):
+    frame = pd.DataFrame(SHAPE, columns=["x", "y", "z"])
+    with pytest.raises(CospaceError, match="different orders"):
+        client.align(frame, frame[["z", "y", "x"]], shared_features=True)
 
 
 def test_a_file_gives_its_named_columns(client, tmp_path):
