@@ -2,14 +2,12 @@
 
     python -m benchmarks.readers [NAME ...]
 
-Times are the best of several runs by the wall clock, with libraries on one thread. `stall` is the longest that
-another thread of this process had to wait while ours read the file.
+Times are the best of several runs, in CPU time, with libraries on one thread.
 """
 
 import gzip
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,7 +34,7 @@ from cospace_app.readers import read_file
 from cospace_core.arrays import Array
 
 SMALL = (200, 3)
-LINE = "{:<11}{:>15}{:>10}{:>10}{:>7}{:>11}  {}"
+LINE = "{:<11}{:>15}{:>10}{:>10}{:>7}  {}"
 
 
 @dataclass(frozen=True)
@@ -192,21 +190,11 @@ def best_times(works: list[Callable[[], Any]], runs: int) -> Array:
     """The works take turns, so that a busy spell of the machine slows them alike."""
     times = np.empty((runs, len(works)))
     for run, which in np.ndindex(times.shape):
-        start = time.perf_counter()
+        start = time.process_time()
         works[which]()
-        times[run, which] = time.perf_counter() - start
+        times[run, which] = time.process_time() - start
     best: Array = times.min(axis=0)
     return best
-
-
-def longest_stall(work: Callable[[], Any]) -> float:
-    thread = threading.Thread(target=work)
-    ticks = [time.perf_counter()]
-    thread.start()
-    while thread.is_alive():
-        time.sleep(0.001)
-        ticks.append(time.perf_counter())
-    return float(np.diff(ticks).max(initial=0))
 
 
 def measure(case: Case, shape: tuple[int, int], folder: Path) -> str:
@@ -216,15 +204,14 @@ def measure(case: Case, shape: tuple[int, int], folder: Path) -> str:
     ours = partial(read_file, path, case.filename)
     assert ours()[0].values.shape == shape
     mine, bare = best_times([ours, partial(case.bare, path)], 30 if shape == SMALL else 3) * 1e3
-    stall = longest_stall(ours) * 1e3
     path.unlink()
     size = f"{shape[0]:,} x {shape[1]:,}"
-    figures = f"{mine:.1f}", f"{bare:.1f}", f"{mine / bare:.2f}", f"{stall:.0f}"
+    figures = f"{mine:.1f}", f"{bare:.1f}", f"{mine / bare:.2f}"
     return LINE.format(case.filename, size, *figures, case.library)
 
 
 def main(names: list[str]) -> None:
-    print(LINE.format("file", "shape", "ours, ms", "bare, ms", "ratio", "stall, ms", "library"))
+    print(LINE.format("file", "shape", "ours, ms", "bare, ms", "ratio", "library"))
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             if not names or case.filename in names:

@@ -10,10 +10,6 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from cospace_app.readers import ReadLimits, ReadOptions, dispatch
-from cospace_app.readers.source import Source
-from cospace_core.errors import InputError
-
 VALUES = np.random.default_rng(0).integers(0, 3, size=(6, 4)).astype(float)
 NAMES = [f"cell{row}" for row in range(6)]
 
@@ -172,8 +168,11 @@ def test_hdf5_never_reaches_another_file(refusal, tmp_path, way):
     assert refusal(tmp_path / "a.h5").startswith("external_reference")
 
 
-def test_a_missing_extra_says_what_to_install(monkeypatch, h5ad):
+def test_a_missing_extra_says_what_to_install(refusal, monkeypatch, h5ad):
     monkeypatch.setitem(sys.modules, "h5py", None)
     monkeypatch.delitem(sys.modules, "cospace_app.readers.arrays.hdf5", raising=False)
-    with pytest.raises(InputError, match=r"pip install 'cospace\[hdf5\]'"):
-        dispatch.read_here(Source(h5ad, "", ReadOptions(), ReadLimits(), {"format": "h5ad"}))
+    assert "pip install 'cospace[hdf5]'" in refusal(h5ad)
+
+
+def test_a_setting_that_does_not_apply_is_noted(read):
+    assert "'sheet'" in read(saved(np.save, VALUES), sheet="One")[1].notes[0]

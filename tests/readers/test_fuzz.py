@@ -18,7 +18,7 @@ from cospace_core.errors import InputError
 from cospace_core.table import check_finite, check_lengths
 
 EXAMPLES = int(os.environ.get("COSPACE_FUZZ_EXAMPLES", "150"))
-LIMITS = ReadLimits(max_bytes=1 << 24, max_seconds=10)
+LIMITS = ReadLimits(max_bytes=1 << 24)
 fuzz = settings(max_examples=EXAMPLES, derandomize=True, deadline=None, database=None)
 
 CELLS = [

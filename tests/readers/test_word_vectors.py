@@ -21,20 +21,25 @@ def binary(end):
         (VEC, None),
         (VEC, "vectors.txt"),
         (BODY, "a.vec"),
-        (BODY, "glove.6B.5d.txt"),
         (VEC.replace("\n", "\r\n").encode("utf-8-sig"), "a.vec"),
         (gzip.compress(VEC.encode()), "cc.en.300.vec.gz"),
         (binary(b"\n"), "vectors.bin"),
         (binary(b""), None),
         (gzip.compress(binary(b"\n")), "news.bin.gz"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_every_word_is_read_whole(read, content, filename):
     table, _ = read(content, filename)
     assert (table.ids, table.values.dtype) == (WORDS, np.float32)
     np.testing.assert_array_equal(table.values, VALUES)
     assert read(content, filename, row_limit=3)[0].ids == WORDS[:3]
+
+
+def test_glove_is_known_by_its_look(read):
+    words = [",", "the", ". . .", "to"]
+    table, report = read("".join(word + " -0.25" * 50 + "\n" for word in words), "vectors.txt")
+    assert (table.ids, table.columns, report.format) == (words, 50, "vec")
 
 
 def test_a_word_may_hold_spaces(read):

@@ -20,7 +20,8 @@ def read_file(
     """The table in the file at `path`, which its owner calls `filename`, and how it was read.
 
     Any fault of the file raises `InputError`. The values may be mapped from the file, which may
-    then be deleted but not overwritten.
+    then be deleted but not overwritten. A damaged file can crash the native library that parses
+    it, so a server calls this in a process of its own.
     """
     # Imported late, so that the command line can list the options without loading numpy.
     from cospace_app.readers.dispatch import read

@@ -3,7 +3,7 @@
 import re
 import zipfile
 
-from cospace_app.readers.options import Format
+from cospace_app.readers.options import Format, ReadOptions
 from cospace_app.readers.source import Source
 
 _SIGNATURES: dict[bytes, Format] = {
@@ -34,6 +34,8 @@ _LOOKS: dict[Format, bytes] = {
     "pdb": rb"(?m)^(?:ATOM  |HETATM).{24}[ \d-]{4}\.\d{3}|\AHEADER {4}.{40}\d\d-[A-Z]{3}-",
     "json": rb'\A(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[\[{"]|\[\s*-?\d[\d.eE+-]*\s*,)',
 }
+# Two lines of a word and many decimals. Read as a table, words that hold spaces would be faults.
+_GLOVE = re.compile(rb"(?:(?:[a-z]++|[,.]|<\w++>)(?: -?[0-9]++\.[0-9e-]++){25}[ 0-9.e-]*+\r?\n){2}")
 _UNSUPPORTED = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code and is never opened",
     rb"X\n\x00\x00\x00[\x02\x03]|RD[XA][23]\n": "an R data file",
@@ -64,13 +66,18 @@ def detect_format(source: Source) -> Format:
     )
     if by_ending in (None, "vec") and (vectors := _word_vector_format(start, ending)):
         return vectors
-    if ending == "txt" and "glove" in name:
+    if by_ending is None and _GLOVE.match(start) and not _asks_for_columns(source):
         return "vec"
     # Version 4 has no signature, and other programs give text matrices the same ending.
     if ending == "mat" and b"\0" in start[:20]:
         return "mat"
     looks = (format for format, pattern in _LOOKS.items() if re.search(pattern, start))
     return by_ending or next(looks, "table")
+
+
+def _asks_for_columns(source: Source) -> bool:
+    given = source.options.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)
+    return not given.keys() <= {"row_limit", "encoding"}
 
 
 def _word_vector_format(start: bytes, ending: str) -> Format | None:

@@ -4,76 +4,81 @@ import csv
 import errno
 import lzma
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import NamedTuple
 
 from cospace_app.readers.detection import detect_format
-from cospace_app.readers.isolation import read_isolated
-from cospace_app.readers.options import Format
-from cospace_app.readers.source import Source, shorten
+from cospace_app.readers.options import Format, ReadOptions
+from cospace_app.readers.source import Source, listing, shorten
 from cospace_core.errors import InputError
 from cospace_core.table import Table
 
 
 class _Reader(NamedTuple):
-    """A `streams` reader stops at the row limit. A `fragile` one's library can crash a process."""
+    """`takes` lists its options besides the row limit. If it `streams`, it stops at that limit."""
 
     module: str
     function: str
+    takes: str = ""
     streams: bool = False
-    fragile: bool = False
 
 
+_NAMED = "key id_column label_column weight_column"
+_COLUMNS = f"{_NAMED} ignore_columns pairs decimal"
+_GRID = f"{_COLUMNS} header skip_rows"
+_JSON = f"{_COLUMNS} header encoding"
 _READERS: dict[Format, _Reader] = {
-    "table": _Reader("tables.text", "read_text_table", streams=True),
-    "xlsx": _Reader("tables.workbook", "read_workbook", fragile=True),
-    "parquet": _Reader("tables.parquet", "read_parquet", fragile=True),
-    "json": _Reader("tables.json_files", "read_json"),
-    "jsonl": _Reader("tables.json_files", "read_json", streams=True),
-    "vec": _Reader("word_vectors", "read_vec", streams=True),
+    "table": _Reader("tables.text", "read_text_table", f"{_GRID} separator encoding", streams=True),
+    "xlsx": _Reader("tables.workbook", "read_workbook", f"{_GRID} sheet"),
+    "parquet": _Reader("tables.parquet", "read_parquet", _COLUMNS),
+    "json": _Reader("tables.json_files", "read_json", _JSON),
+    "jsonl": _Reader("tables.json_files", "read_json", _JSON, streams=True),
+    "vec": _Reader("word_vectors", "read_vec", "header encoding", streams=True),
     "word2vec": _Reader("word_vectors", "read_word2vec", streams=True),
     "npy": _Reader("arrays.numpy_files", "read_npy"),
-    "npz": _Reader("arrays.numpy_files", "read_npz"),
-    "mat": _Reader("arrays.matlab", "read_mat", fragile=True),
-    "mtx": _Reader("arrays.matlab", "read_matrix_market", fragile=True),
-    "hdf5": _Reader("arrays.hdf5", "read_hdf5", fragile=True),
-    "h5ad": _Reader("arrays.hdf5", "read_hdf5", fragile=True),
-    "pdb": _Reader("structures", "read_structure", fragile=True),
-    "mmcif": _Reader("structures", "read_structure", fragile=True),
+    "npz": _Reader("arrays.numpy_files", "read_npz", _NAMED),
+    "mat": _Reader("arrays.matlab", "read_mat", _NAMED),
+    "mtx": _Reader("arrays.matlab", "read_matrix_market"),
+    "hdf5": _Reader("arrays.hdf5", "read_hdf5", _NAMED),
+    "h5ad": _Reader("arrays.hdf5", "read_hdf5", _NAMED),
+    "pdb": _Reader("structures", "read_structure", "model chain"),
+    "mmcif": _Reader("structures", "read_structure", "model chain"),
 }
+# For a process that forks to read files, and wants them imported once. Some need an extra.
+READER_MODULES = sorted({f"{__package__}.{reader.module}" for reader in _READERS.values()})
+
 _EXTRAS = {"python_calamine": "excel", "h5py": "hdf5", "gemmi": "structures"}
 _MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOENT, errno.EACCES}
 _TEXT_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
-# JSON is parsed with the GIL held, which past this size would be felt by other requests.
-_BRIEF_JSON_BYTES = 1 << 20
+_OUR_PARSING = ("table", "json", "jsonl", "vec", "word2vec")
 
 
 def read(source: Source) -> Table:
     with _blaming(source, _TEXT_FAULTS):
         format = source.found["format"] = source.options.format or detect_format(source)
         reader = _READERS[format]
-        if reader.streams and source.options.row_limit:
-            return read_here(source)
-        with source.decompressed() as plain:
-            slow = format in ("json", "jsonl") and plain.path.stat().st_size > _BRIEF_JSON_BYTES
-            return read_isolated(plain) if reader.fragile or slow else read_here(plain)
-
-
-def read_here(source: Source) -> Table:
-    """Read in this process, in the format already found."""
-    format: Format = source.found["format"]
-    reader = _READERS[format]
-    # Libraries raise anything at a damaged file. Our own parsing must not hide behind that.
-    ours = format in ("table", "json", "jsonl", "vec", "word2vec")
-    with _blaming(source, _TEXT_FAULTS if ours else (Exception,)):
-        module = import_module(f"cospace_app.readers.{reader.module}")
-        function: Callable[[Source], Table] = getattr(module, reader.function)
-        table = function(source)
+        _note_idle_options(source, reader)
+        streamed = reader.streams and source.options.row_limit
+        # Libraries raise anything at a damaged file. Our own parsing must not hide behind that.
+        faults = _TEXT_FAULTS if format in _OUR_PARSING else (Exception,)
+        with (
+            nullcontext(source) if streamed else source.decompressed() as plain,
+            _blaming(plain, faults),
+        ):
+            module = import_module(f"{__package__}.{reader.module}")
+            table: Table = getattr(module, reader.function)(plain)
     if table.rows == 0 or (table.columns == 0 and table.pairs is None):
         raise source.error("empty_file", "holds no rows of numbers.")
     return table
+
+
+def _note_idle_options(source: Source, reader: _Reader) -> None:
+    heeded = ["format", "row_limit", *reader.takes.split()]
+    given = (name for name in ReadOptions.model_fields if getattr(source.options, name) is not None)
+    if idle := [name for name in given if name not in heeded]:
+        source.notes.append(f"Settings that mean nothing for this format: {listing(idle)}.")
 
 
 @contextmanager

@@ -46,16 +46,12 @@ class ReadOptions(Options):
 
 @dataclass(frozen=True)
 class ReadLimits:
-    """`max_bytes` bounds a file once decompressed, and the matrix that it becomes.
-
-    `max_seconds` bounds the readers that run in a process of their own.
-    """
+    """`max_bytes` bounds a file once decompressed, and the matrix that it becomes."""
 
     max_bytes: int = 4 << 30
     max_rows: int = 10_000_000
     max_columns: int = 1_000_000
     max_json_depth: int = 32
-    max_seconds: int = 600
 
 
 class ReadReport(Report):

@@ -26,10 +26,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
 
 @dataclass(frozen=True)
 class Source:
-    """Readers add the report's fields to `found`, and its sentences to `notes`.
-
-    In a helper process, gathered values go to the file `outlet`, which the caller maps.
-    """
+    """Readers add the report's fields to `found`, and its sentences to `notes`."""
 
     path: Path
     filename: str
@@ -37,7 +34,6 @@ class Source:
     limits: ReadLimits
     found: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    outlet: Path | None = None
 
     @property
     def name(self) -> str:

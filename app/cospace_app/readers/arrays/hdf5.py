@@ -12,11 +12,13 @@ from cospace_app.readers.arrays.named import Stored, read_named
 from cospace_app.readers.source import Source, quoted
 from cospace_core.table import Table
 
-_PLAIN_FLOATS = (h5py.h5t.IEEE_F32LE, h5py.h5t.IEEE_F64LE)
 _ANNDATA_PARTS = ("X", "raw/X", "layers/", "obsm/", "obsp/", "obs/")
 
 
 def read_hdf5(source: Source) -> Table:
+    # A file must not make HDF5 load a filter library.
+    while h5py.h5pl.size():
+        h5py.h5pl.remove(0)
     with h5py.File(source.path, "r", locking=False) as file:
         arrays = _arrays(source, file)
         if not isinstance(file.get("obs"), h5py.Group):
@@ -78,12 +80,6 @@ def _read(source: Source, dataset: Any, rows: int | None = None) -> Any:
     count = len(dataset) if rows is None else min(rows, len(dataset))
     entries = max(count * prod(dataset.shape[1:]), prod(dataset.chunks or ()))
     source.check_bytes(entries * dataset.dtype.itemsize)
-    # Plain floats in one piece need no copy. With a user block, offsets are not to be trusted.
-    plain = dataset.id.get_type() in _PLAIN_FLOATS and not dataset.file.userblock_size
-    offset = dataset.id.get_offset()
-    if plain and dataset.ndim == 2 and offset and offset % dataset.dtype.itemsize == 0:
-        shape = count, *dataset.shape[1:]
-        return np.memmap(source.path, dataset.dtype, "r", offset, shape)
     return dataset[:count]
 
 

@@ -36,7 +36,7 @@ class Assembly:
         self._roles = roles
         self._untyped = untyped
         self._bytes = 0
-        self._values = GrowingMatrix(source.outlet)
+        self._values = GrowingMatrix()
         self._weights: list[Array] = []
         self._aside: dict[Column, list[Any]] = {column: [] for column in roles.aside}
 

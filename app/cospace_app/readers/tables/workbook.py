@@ -1,15 +1,16 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
 from collections.abc import Iterator
+from functools import reduce
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
@@ -25,6 +26,9 @@ from cospace_core.table import Table
 
 _BLOCK_CELLS = 1 << 20
 _HEAD_ROWS = 100
+_SPARE_CELLS = 1 << 22
+_STATED_CORNER = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
 
 
 def read_workbook(source: Source) -> Table:
@@ -39,19 +43,43 @@ def read_workbook(source: Source) -> Table:
 
 
 def _check_size(source: Source) -> None:
-    if zipfile.is_zipfile(source.path):
-        with zipfile.ZipFile(source.path) as archive:
-            source.check_bytes(sum(member.file_size for member in archive.infolist()))
+    if not zipfile.is_zipfile(source.path):
+        return
+    with zipfile.ZipFile(source.path) as archive:
+        source.check_bytes(sum(member.file_size for member in archive.infolist()))
+        for member in archive.infolist():
+            if member.filename.startswith("xl/worksheets/"):
+                with archive.open(member) as sheet:
+                    _check_extent(source, sheet, _SPARE_CELLS + member.file_size)
+
+
+def _check_extent(source: Source, sheet: IO[bytes], most: int) -> None:
+    """calamine lays out the whole rectangle, so two far-apart cells could take gigabytes."""
+    start = sheet.read(1 << 12)
+    stated = _STATED_CORNER.search(start)
+    if stated and _area(*stated.groups()) <= most:
+        return
+    # The stated corner also counts cells that are merely formatted.
+    letters, row = b"A", 0
+    for piece in chain([start], iter(lambda: sheet.read(1 << 20), b"")):
+        cells = _FILLED_CELL.findall(piece)
+        letters = max([letters, *(cell[0] for cell in cells)], key=lambda name: (len(name), name))
+        row = max([row, *(int(cell[1]) for cell in cells)])
+    if _area(letters, row) > most:
+        raise source.error(
+            "too_large",
+            f"has a sheet that is nearly empty, yet reaches column {letters.decode()} and row "
+            f"{row:,}. Delete the stray cells.",
+        )
+
+
+def _area(letters: bytes, row: bytes | int) -> int:
+    return reduce(lambda column, letter: 26 * column + letter - 64, letters, 0) * int(row)
 
 
 def _choose_sheet(source: Source, workbook: CalamineWorkbook) -> CalamineSheet:
     def load(name: str) -> CalamineSheet:
-        try:
-            return workbook.get_sheet_by_name(name, load_merged_cells=False)
-        except CalamineError as error:
-            if "Cell limit" in str(error):
-                raise MemoryError from error
-            raise
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
     names = workbook.sheet_names
     if wanted := source.options.sheet:
