@@ -88,6 +88,10 @@ def read_model(file: IO[bytes], max_bytes: int) -> Model:
     first = next(iter(model.views.values())).embedding
     for name, view in model.views.items():
         _check_view(name, view, first.shape[-1] if first.ndim else 0)
+    ids = [view.ids for view in model.views.values() if view.ids is not None]
+    joined = model.kind == "embedding" and len(ids) == len(model.views)
+    if joined and any(len(set(map(str, names))) < len(names) for names in ids):
+        raise _damaged("a view repeats an id")
     return model
 
 

@@ -55,12 +55,12 @@ def estimate_embedding_bytes(problem: Problem, options: EmbeddingOptions) -> int
     for view in problem.views:
         rows, columns = view.table.values.shape
         size = 8 if view.options.kind == "graph" else view.table.values.dtype.itemsize
-        wanted = options.mds_dimension or (columns if options.regularization == 0 else 1024)
-        width = min(wanted, training, columns if view.is_linear else rows)
+        width = view.most_axes(options, len(problem.views), training)
         side = min(training, columns if view.is_linear else LANDMARKS)
         if view.options.kind != "features":
-            passing = max(passing, size * training**2)
-            kept += 4 * rows * training if view.options.kind == "graph" else 0
+            # A full decomposition works in double precision, on several copies.
+            passing = max(passing, (32 if 5 * width >= training else size) * training**2)
+            kept += size * rows * training if view.options.kind == "graph" else 0
         elif isinstance(view.table.values, np.ndarray) or not view.is_linear:
             passing = max(passing, 32 * side**2 + 8 * side * columns)
         axes += width

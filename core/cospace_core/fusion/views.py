@@ -37,8 +37,9 @@ class View:
 
     def most_axes(self, options: EmbeddingOptions, views: int, training: int) -> int:
         """How many MDS axes to compute: those asked for, or those that the search may try."""
-        columns = self.table.columns if self.options.kind == "features" else training
-        rank = min(training - 1, columns if self.is_linear else training)
+        columns = self.table.columns
+        most_rank = LANDMARKS if self.options.kind == "features" else training
+        rank = min(training - 1, columns if self.is_linear else most_rank)
         if options.mds_dimension is not None or options.regularization == 0:
             return min(rank, options.mds_dimension or rank)
         if not (self.is_linear and isinstance(self.table.values, np.ndarray)):

@@ -101,6 +101,8 @@ def _ridges(
     targets = np.eye(classes)[codes[used]]
     prior = targets.mean(axis=0)
     targets -= prior
+    # Mild differences in class size are accidents of a collection, and do not carry over.
+    prior = np.full(classes, 1 / classes) if prior.max() <= 4 * prior.min() else prior
     own = np.searchsorted(used, tested)
     spread = 2 * float(rows[used].var(axis=0, dtype=np.float64).sum()) or 1.0
 

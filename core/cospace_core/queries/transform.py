@@ -11,6 +11,9 @@ from cospace_core.errors import InputError
 from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model
 from cospace_core.table import check_finite
 
+# Of the fitted rows' size. Searches square it, in single precision.
+_FARTHEST = 1e15
+
 
 def transform(model: Model, view: str, rows: Matrix, to: str | None = None) -> Array:
     """Each row's place depends on that row alone. The answer keeps the rows' precision."""
@@ -83,7 +86,8 @@ def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data"
     with np.errstate(all="ignore"):
         embedding = fitted.map.apply(rows)
     # A bad value shows in the embedding, which is smaller to search than the rows.
-    if not np.isfinite(embedding).all():
+    usual = float(np.abs(fitted.embedding[:8]).max()) or 1.0
+    if not float(np.abs(embedding).max(initial=0)) < _FARTHEST * usual:
         check_finite(rows, field)
         raise InputError("not_finite", f"{field} has values too large to embed. Check its units.")
     return embedding

@@ -56,6 +56,11 @@ def test_a_bad_value_is_named_by_its_row_in_the_whole_stream():
         list(transform_pieces(plain_model(SOURCE, TARGET), "source", pieces))
 
 
+def test_a_row_too_far_to_search_for_is_refused():
+    with pytest.raises(InputError, match="too large"):
+        match(plain_model(SOURCE, TARGET), "source", "target", 1, SOURCE * 1e100)
+
+
 def test_without_hubs_scores_are_minus_distances():
     found = match(plain_model(SOURCE, TARGET), "source", "target", 3)
     distances = cdist(SOURCE, TARGET)
