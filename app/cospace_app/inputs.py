@@ -1,5 +1,6 @@
 """The ways in which a table reaches the service: as rows of JSON, as a file, or by its id."""
 
+import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
@@ -23,6 +24,8 @@ from cospace_app.bodies import Upload
 from cospace_app.context import LIGHT_BYTES, Service
 from cospace_app.isolation import isolated
 from cospace_app.readers import ReadLimits, ReadOptions, read_file
+from cospace_app.readers.detection import detect_format
+from cospace_app.readers.source import Source
 from cospace_core.arrays import Array
 from cospace_core.errors import InputError
 from cospace_core.table import Table, check_finite
@@ -35,7 +38,6 @@ Labels = Annotated[list[StrictStr | StrictInt | None], Field(fail_fast=True)]
 Numbers = Annotated[list[StrictFloat], Field(fail_fast=True)]
 
 _ROWS: TypeAdapter[list[list[float]]] = TypeAdapter(Annotated[list[Numbers], Field(fail_fast=True)])
-_TEXT_ENDINGS = ("", ".csv", ".tsv", ".txt", ".vec")
 
 
 def data_schema(*entries: str) -> WithJsonSchema:
@@ -102,33 +104,44 @@ class UploadedFile:
 
     def store(self, service: Service) -> StoredTable:
         """Read it into a draft. This blocks."""
-        if self._is_harmless():
+        if self._is_harmless(_read_limits(service.settings)):
             return self._read_into(service.settings, service.store)
-        return isolated(partial(self._read_into, service.settings), service.settings)
+        # A child that is killed cannot remove the files that it has unpacked.
+        with tempfile.TemporaryDirectory(dir=self.upload.path.parent) as scratch:
+            return isolated(partial(self._read_apart, service.settings, scratch), service.settings)
 
     @property
     def _endings(self) -> list[str]:
         endings = PurePosixPath((self.filename or "").lower()).suffixes
-        return endings[-2:] if endings[-1:] == [".gz"] else endings[-1:]
+        return endings[-2:] if endings[-1:] in ([".gz"], [".bz2"], [".xz"]) else endings[-1:]
 
-    def _is_harmless(self) -> bool:
-        """Whether it is `.npy`, which needs no parsing, or a little plain text."""
-        if self.options.format not in (None, "npy", "table", "vec"):
+    def _is_harmless(self, limits: ReadLimits) -> bool:
+        """Whether it is not compressed, and is `.npy`, which needs no parsing, or a little text."""
+        source = Source(self.upload.path, self.filename or "", self.options, limits)
+        try:
+            with self.upload.path.open("rb") as file:
+                plain = file.read(64) == source.start(64)
+            format = (self.options.format or detect_format(source)) if plain else None
+        except Exception:
+            # The reader meets the same fault, and explains it.
             return False
-        with self.upload.path.open("rb") as file:
-            head = file.read(512)
-        if head.startswith(np.lib.format.MAGIC_PREFIX):
-            return self._endings in ([], [".npy"]) and self.options.format in (None, "npy")
-        plain = "".join(self._endings) in _TEXT_ENDINGS and b"\0" not in head
-        return plain and self.upload.size <= LIGHT_BYTES
+        return format == "npy" or (format in ("table", "vec") and self.upload.size <= LIGHT_BYTES)
 
-    def _read_into(self, settings: Settings, store: Store | None = None) -> StoredTable:
-        limits = ReadLimits(
-            max_bytes=settings.max_decompressed_bytes,
-            max_rows=settings.max_rows,
-            max_columns=settings.max_columns,
-            max_json_depth=settings.max_json_depth,
-        )
+    def _read_apart(self, settings: Settings, scratch: str) -> StoredTable:
+        tempfile.tempdir = scratch
+        return self._read_into(settings, Store(settings))
+
+    def _read_into(self, settings: Settings, store: Store) -> StoredTable:
+        limits = _read_limits(settings)
         table, report = read_file(self.upload.path, self.filename, self.options, limits)
         read = report.model_dump(mode="json", exclude_defaults=True)
-        return write_table((store or Store(settings)).blobs, table, read)
+        return write_table(store.blobs, table, read)
+
+
+def _read_limits(settings: Settings) -> ReadLimits:
+    return ReadLimits(
+        max_bytes=settings.max_decompressed_bytes,
+        max_rows=settings.max_rows,
+        max_columns=settings.max_columns,
+        max_json_depth=settings.max_json_depth,
+    )

@@ -14,6 +14,7 @@ import psutil
 from redis import RedisError
 
 from cospace_app.problems import Problem, translate
+from cospace_app.readers.dispatch import READER_MODULES
 from cospace_core.errors import InputError
 from cospace_worker.settings import Settings, readable_size
 from cospace_worker.store.errors import StoreError
@@ -21,9 +22,10 @@ from cospace_worker.store.errors import StoreError
 Outcome = TypeVar("Outcome")
 
 # The API has threads, so children fork from a clean process that has loaded these modules.
+# Missing ones are passed over. pyarrow would import pandas, where that is installed.
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
-    ["cospace_app.cli.main", "cospace_app.api", "cospace_app.readers.dispatch"]
+    ["cospace_app.cli.main", "cospace_app.api", *READER_MODULES, "pandas"]
 )
 
 
@@ -51,14 +53,19 @@ def isolated(work: Callable[[], Outcome], settings: Settings) -> Outcome:
 
 def _wait(replies: "Connection[Any, Any]", pid: int, settings: Settings) -> None:
     deadline = time.monotonic() + settings.max_read_seconds
+    # A file whose header lies about its size is stopped only here.
+    memory, setting = min(
+        (int(settings.max_job_bytes), "COSPACE_MAX_JOB_BYTES"),
+        (2 * settings.max_decompressed_bytes + (1 << 30), "COSPACE_MAX_DECOMPRESSED_BYTES"),
+    )
     while not replies.poll(0.05):
         if time.monotonic() > deadline:
             raise _runaway(f"{settings.max_read_seconds:g} s (COSPACE_MAX_READ_SECONDS)")
         with suppress(psutil.NoSuchProcess):
             child = psutil.Process(pid)
             inherited = psutil.Process(child.ppid()).memory_info().rss
-            if child.memory_info().rss - inherited > settings.max_job_bytes:
-                raise _runaway(f"{readable_size(settings.max_job_bytes)} (COSPACE_MAX_JOB_BYTES)")
+            if child.memory_info().rss - inherited > memory:
+                raise _runaway(f"{readable_size(memory)} of memory ({setting})")
 
 
 def _runaway(limit: str) -> Problem:

@@ -70,3 +70,8 @@ def test_a_misspelt_option_or_form_field_is_refused(api):
 def test_an_offer_of_http2_does_not_lose_the_body(api, shapes):
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
     assert api.post("/v1/datasets", content=npy(shapes[0]), headers=offer).json()["rows"] == 40
+
+
+@pytest.mark.parametrize("content", [b"", b"\x1f\x8b\x08 damaged", b"PK\x03\x04 damaged"])
+def test_a_damaged_file_is_the_senders_fault(api, content):
+    assert api.post("/v1/datasets?filename=a.csv", content=content).status_code == 422

@@ -11,7 +11,6 @@ from cospace_core.errors import InputError
 from cospace_core.fusion.checks import check_embedding, estimate_embedding_bytes
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.table import Table
-from cospace_core.transport.coupler import DENSE_ENTRIES
 from cospace_worker.settings import Settings, readable_size
 from cospace_worker.spec import ANCHORS, Spec
 from cospace_worker.store.blobs import Blobs
@@ -19,6 +18,7 @@ from cospace_worker.store.tables import TableInfo
 from cospace_worker.store.tickets import Lane
 
 _FETCH_BYTES = 8 << 20
+_DENSE_COUPLING_BYTES = 16 << 20
 _SHORT_ROWS = 2000
 _SHORT_BYTES = 2 << 20
 
@@ -44,7 +44,7 @@ def estimate_result_bytes(spec: Spec, infos: Mapping[str, TableInfo]) -> int:
     """Embeddings take about as much as their inputs, and a coupling a few entries a row."""
     total = sum(info.bytes + 200 * info.rows for info in infos.values())
     entries = infos["source"].rows * infos["target"].rows if spec.kind == "alignment" else 0
-    return total + (8 * entries if entries <= DENSE_ENTRIES else 0)
+    return total + min(4 * entries, _DENSE_COUPLING_BYTES)
 
 
 def _stand_in(info: TableInfo, kind: str) -> Array | None:

@@ -26,7 +26,8 @@ local function announce(topic)
 end
 
 local function count(name, amount)
-  call('HINCRBY', key('counts'), name, amount or 1)
+  -- Older versions of Redis would pass minus zero on as -0, which is no integer.
+  call('HINCRBY', key('counts'), name, string.format('%d', amount or 1))
 end
 
 local function counted(name)
