@@ -28,7 +28,7 @@ def two_models(rows):
     spectrum = 0.8 ** np.arange(6)
     objects = (rng.normal(size=(5, 6))[kinds] + rng.normal(0, 0.25, (rows, 6))) * spectrum
     first, second = (objects @ np.linalg.qr(rng.normal(size=(n, 6)))[0].T for n in (12, 16))
-    return first, second, kinds
+    return rng.normal(first, 0.002), rng.normal(second, 0.002), kinds
 
 
 def test_sentence_models(run_example):
@@ -38,8 +38,8 @@ def test_sentence_models(run_example):
         np.save(name, rows)
     printed = run_example("sentence_models.py", "old.npy new.npy x.npy y.npy --save kept.npz")
     recalls = [float(share) for share in re.findall(r"^ +([\d.]+)%", printed, re.MULTILINE)]
-    # These two models agree on every distance, and chance is 4%.
-    assert recalls[2] == 100
+    # These two models agree but for slight noise, and chance is 4%.
+    assert recalls[2] > 95
     assert min(recalls) > 30
     assert Path("kept.npz").exists()
 

@@ -99,6 +99,17 @@ def test_an_unreadable_file_says_why_and_can_be_settled(page, service, tmp_path)
     expect(page.locator("#files summary")).to_contain_text("50 × 3")  # noqa: RUF001
 
 
+def test_a_waiting_job_is_canceled_and_deleted(page, start_service):
+    page.goto(start_service("--workers", "0").url)
+    page.get_by_text("A shape in two poses").click()
+    expect(page.get_by_role("status")).to_have_text("Waiting for a worker")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("main")).to_contain_text("This job was canceled.")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page.locator("#recent")).to_have_text("None yet.")
+
+
 def test_a_service_with_a_key_asks_for_it(page, start_service):
     page.goto(start_service("--workers", "1", api_key="k" * 16).url)
     for key, hint in (("wrong", "COSPACE_API_KEY"), ("k" * 16, "refused")):
