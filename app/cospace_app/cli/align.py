@@ -13,7 +13,7 @@ from cospace_client import Client, Progress, Result, View
 from cospace_core.alignment.options import AlignmentOptions
 
 
-@with_flags(options=Flags(AlignmentOptions), read=shared.READING)
+@with_flags(run=Run, options=Flags(AlignmentOptions), read=shared.READING)
 def align(
     source: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Rows are samples.")],
     target: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Any size or width.")],
@@ -24,14 +24,7 @@ def align(
             exists=True, dir_okay=False, help="Known pairs: two ids or row numbers a line."
         ),
     ] = None,
-    output: shared.Folder = None,
-    output_format: shared.OutputFormat = None,
-    force: shared.Force = False,
-    url: shared.Url = None,
-    keep: shared.Keep = None,
-    accept: shared.Accept = "reliable",
-    as_json: shared.AsJson = False,
-    quiet: shared.Quiet = False,
+    run: Run,
     options: Given,
     read: Given,
 ) -> None:
@@ -46,4 +39,4 @@ def align(
     def solve(client: Client, show: Callable[[Progress], None]) -> Result:
         return client.align(*views, anchors=anchors, progress=show, **settings)
 
-    run_job(solve, files, Run(url, output, output_format, force, keep, accept, as_json, quiet))
+    run_job(solve, files, run)

@@ -17,7 +17,7 @@ _EMBEDDING = Flags(EmbeddingOptions, without=["train_rows"])
 _VIEWS = Flags(ViewOptions, per_view=True, without=["name"])
 
 
-@with_flags(options=_EMBEDDING, kinds=_VIEWS, read=shared.READING)
+@with_flags(run=Run, options=_EMBEDDING, kinds=_VIEWS, read=shared.READING)
 def embed(
     views: Annotated[
         list[str],
@@ -33,14 +33,7 @@ def embed(
             help="A file of the ids or row numbers that learn the relation, one a line.",
         ),
     ] = None,
-    output: shared.Folder = None,
-    output_format: shared.OutputFormat = None,
-    force: shared.Force = False,
-    url: shared.Url = None,
-    keep: shared.Keep = None,
-    accept: shared.Accept = "reliable",
-    as_json: shared.AsJson = False,
-    quiet: shared.Quiet = False,
+    run: Run,
     options: Given,
     kinds: Given,
     read: Given,
@@ -62,7 +55,7 @@ def embed(
     def solve(client: Client, show: Callable[[Progress], None]) -> Result:
         return client.embed(inputs, progress=show, **settings)
 
-    run_job(solve, files, Run(url, output, output_format, force, keep, accept, as_json, quiet))
+    run_job(solve, files, run)
 
 
 def _named_files(arguments: list[str]) -> dict[str, Path]:

@@ -63,22 +63,25 @@ class Given:
             raise typer.BadParameter(f"{reason}, not {text!r}.", param_hint=_flag(name)) from None
 
 
-def with_flags(**groups: Flags) -> Callable[[Command], Command]:
-    """Replace each named parameter of a command by its group's flags. It receives a `Given`."""
+def with_flags(**groups: Flags | type) -> Callable[[Command], Command]:
+    """Replace each named parameter of a command by a group of flags.
+
+    For `Flags` the command receives a `Given`; for a dataclass of typer options, an instance.
+    """
+    members = {group: _members(source) for group, source in groups.items()}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**arguments: Any) -> None:
-            given = {}
-            for group, flags in groups.items():
-                typed = {name: arguments.pop(f"{group}_{name}") for name in flags.fields}
-                given[group] = Given(flags, {n: v for n, v in typed.items() if v not in (None, [])})
-            command(**arguments, **given)
+            for group, source in groups.items():
+                typed = {one.name: arguments.pop(f"{group}_{one.name}") for one in members[group]}
+                arguments[group] = _gather(source, typed)
+            command(**arguments)
 
         signature = inspect.signature(command)
         parameters = [kept for kept in signature.parameters.values() if kept.name not in groups]
-        for group, flags in groups.items():
-            parameters += [_parameter(group, flags, name) for name in flags.fields]
+        for group in groups:
+            parameters += [one.replace(name=f"{group}_{one.name}") for one in members[group]]
         run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
@@ -86,7 +89,19 @@ def with_flags(**groups: Flags) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(group: str, flags: Flags, name: str) -> inspect.Parameter:
+def _members(source: Flags | type) -> list[inspect.Parameter]:
+    if isinstance(source, Flags):
+        return [_parameter(source, name) for name in source.fields]
+    return list(inspect.signature(source).parameters.values())
+
+
+def _gather(source: Flags | type, typed: dict[str, Any]) -> Any:
+    if isinstance(source, Flags):
+        return Given(source, {name: text for name, text in typed.items() if text not in (None, [])})
+    return source(**typed)
+
+
+def _parameter(flags: Flags, name: str) -> inspect.Parameter:
     field, flag = flags.fields[name], _flag(name)
     switch = bool in _kinds(field) and not flags.per_view
     kind: Any = bool if switch else list[str] if flags.per_view else str
@@ -96,7 +111,7 @@ def _parameter(group: str, flags: Flags, name: str) -> inspect.Parameter:
         metavar=None if switch else "[VIEW=]" * flags.per_view + _placeholder(field),
     )
     return inspect.Parameter(
-        f"{group}_{name}",
+        name,
         inspect.Parameter.KEYWORD_ONLY,
         default=None,
         annotation=Annotated[kind | None, option],

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, get_args
 
 import typer
 
+from cospace_app.cli import shared
 from cospace_app.cli.local import local_service
 from cospace_app.cli.outputs import Outputs
 from cospace_app.cli.summary import print_summary
@@ -20,16 +21,24 @@ from cospace_core.schema import Verdict
 Solve = Callable[[Client, Callable[[Progress], None]], Result]
 
 
-@dataclass(frozen=True)
+_FOLDER = typer.Option("--output", "-o", file_okay=False, help="A folder. Default: a new one here.")
+_FORMAT = typer.Option("--output-format", help="Of the embeddings. Default: the input's, else csv.")
+_KEEP = typer.Option("--keep", metavar="NAME", help="Keep the model on the running service.")
+_ACCEPT = typer.Option("--accept", help="The worst verdict that exits with 0.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
-    url: str | None
-    output: Path | None
-    output_format: ExportFormat | None
-    force: bool
-    keep: str | None
-    accept: Verdict
-    as_json: bool
-    quiet: bool
+    """Where a job runs and where its result goes."""
+
+    output: Annotated[Path | None, _FOLDER] = None
+    output_format: Annotated[ExportFormat | None, _FORMAT] = None
+    force: shared.Force = False
+    url: shared.Url = None
+    keep: Annotated[str | None, _KEEP] = None
+    accept: Annotated[Verdict, _ACCEPT] = "reliable"
+    as_json: shared.AsJson = False
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False
 
 
 def run_job(solve: Solve, files: Mapping[str, Path], run: Run) -> None:
