@@ -159,7 +159,8 @@ def _tidy_names(entries: Strings) -> list[str]:
     Names that only such details tell apart, as among tokens, stay as they are.
     """
     written: list[str] = entries.to_pylist()
-    if not pc.any(pc.match_substring_regex(entries, r"^[\s']|\s$|[^\x00-\x7f]")).as_py():
+    bare = pc.ascii_trim(entries, " \t\n'").equals(entries)
+    if bare and pc.all(pc.string_is_ascii(entries)).as_py():
         return written
     tidy = [normalize("NFC", name.strip() or name.strip(" ")) for name in written]
     distinct = len(set(tidy)) == len(set(written))

@@ -11,7 +11,7 @@ from cospace_app.readers.tables.columns import Column, assign_roles
 from cospace_app.readers.tables.typed import SAMPLE_ROWS, Batch, describe, is_list, read_batches
 from cospace_core.table import Table
 
-_BATCH_VALUES = 1 << 20
+_BATCH_VALUES = 1 << 18
 
 
 def read_parquet(source: Source) -> Table:

@@ -69,7 +69,7 @@ def split_cells(source: Source, blocks: Iterator[Lines], separator: str) -> Iter
 
 
 def _split(texts: Strings, separator: str, lines: Array) -> Cells:
-    filled = pc.binary_length(pc.utf8_trim(texts, separator + ' \t"\xa0\0\x1a')).to_numpy() > 0
+    filled = pc.binary_length(pc.ascii_trim(texts, separator + ' \t"\xa0\0\x1a')).to_numpy() > 0
     if not filled.all():
         texts, lines = texts.filter(filled), lines[filled]
     if separator == SPACE:
