@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -56,13 +57,13 @@ def gcca_speed(bench: Bench, seed: int) -> Iterator[Figure]:
     """Our time is a whole job's: reading the inputs, the held-out fit and the verdict too."""
     models = {name: bench.data.vectors(f"sentences/{name}") for name in ("minilm", "e5", "mpnet")}
     training, testing = np.arange(20_000), np.arange(30_000, 32_000)
-    splits = {"training": [training], "testing": [testing], "shrinkages": [0.0]}
+    splits: dict[str, Any] = {"training": [training], "testing": [testing], "shrinkages": [0.0]}
     zoo = bench.peer("fusion_mcca", 2, dimension=64, **splits, **models)
     views = {name: bench.client.upload(rows[training]) for name, rows in models.items()}
     run = timed(lambda: bench.client.embed(views, dimension=64, regularization=0, seed=seed))
     name = "GCCA of 20,000 x (384 + 384 + 768)"
     ours = [run.value.model.transform(view, rows[testing]) for view, rows in models.items()]
-    theirs = zoo and Peer("cca-zoo", scores.cosine_top1(*zoo.outputs["scores"][0, 0, 1:]))
+    theirs = Peer("cca-zoo", scores.cosine_top1(*zoo.outputs["scores"][0, 0, 1:])) if zoo else None
     yield Figure(f"{name}: top-1 of fresh rows", scores.cosine_top1(*ours[1:]), "%", peer=theirs)
     peer = Peer("cca-zoo", zoo.cpu_seconds) if zoo else bench.stated("cca-zoo", 6.4)
     yield from bench.job_figures(name, run, peer.value / bench.scaled(5), peer)

@@ -76,8 +76,12 @@ def _best_of_cca_zoo(
     tries = []
     standardised = {name: rows / rows.std(axis=0) for name, rows in views.items()}
     for columns, given in (("raw", views), ("standardised", standardised)):
-        splits = {"training": training, "testing": testing, "shrinkages": _PEER_SHRINKAGES}
-        run = bench.peer("fusion_mcca", dimension=max(_PEER_DIMENSIONS), **splits, **given)
+        splits: dict[str, Any] = {
+            "training": training,
+            "testing": testing,
+            "shrinkages": _PEER_SHRINKAGES,
+        }
+        run = bench.peer("fusion_mcca", 1, dimension=max(_PEER_DIMENSIONS), **splits, **given)
         if run is None:
             return None
         for shrinkage, scores in zip(_PEER_SHRINKAGES, run.outputs["scores"], strict=True):
