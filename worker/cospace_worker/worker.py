@@ -109,7 +109,7 @@ class Worker(rq.Worker):
         os.close(self._horse_ended)
         self._horse_pid = 0
         self.executions.pop(execution.id, None)
-        cause = f"its process {describe_exit(code)}"
+        cause = "its worker stopped it" if settle else f"its process {describe_exit(code)}"
         # This changes nothing if the fork has already ended the run.
         settle = settle or partial(self._store.runs.lose, job.id, cause)
         if current_attempt.get().persist(settle):
