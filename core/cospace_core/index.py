@@ -1,5 +1,7 @@
 """Near neighbours in sets too large to compare every pair of rows."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -14,31 +16,36 @@ _ROWS_COMPARED = 20_000
 _QUERIES_A_LIST = 400
 
 
-def closest(queries: Array, corpus: Array, k: int, potential: Array | None = None) -> Array:
-    """For each query, the k rows with the least `|query - corpus[j]|^2 - potential[j]`, in order.
+def closest(queries: Array, corpus: Array, k: int) -> Array:
+    return Index(corpus).closest(queries, k)
 
-    Exact in few dimensions or up to 30,000 corpus rows. Beyond that a query meets about 20,000
-    rows, those of the clusters nearest to it. Rows should be centred and of about unit size.
+
+class Index:
+    """Finds each query's nearest corpus rows. Rows should be centred and of about unit size.
+
+    It is exact in few dimensions, and up to 30,000 rows. Beyond that, a query meets about 20,000
+    rows: those of the clusters nearest to it.
     """
-    k = min(k, len(corpus))
-    if corpus.shape[1] <= _TREE_AXES and len(corpus) >= _TREE_FROM_ROWS:
-        return _by_tree(queries, corpus, k, potential)
-    bonus = ((0 if potential is None else potential) - squared_lengths(corpus)) / 2
-    if len(corpus) <= 1.5 * _ROWS_COMPARED or len(queries) < 2000:
-        return top_products(queries, corpus, k, bonus).indices
-    return _by_clusters(queries, corpus, k, bonus.astype(np.float32))
 
+    def __init__(self, corpus: Array) -> None:
+        self.corpus = corpus
 
-def _by_tree(queries: Array, corpus: Array, k: int, potential: Array | None) -> Array:
-    if potential is not None:
-        # One more axis turns the potential into distance.
-        corpus = np.column_stack([corpus, np.sqrt(potential.max() - potential)])
-        queries = np.column_stack([queries, np.zeros(len(queries))])
-    # Copies of one row cannot be split between leaves, and would make every query scan them all.
-    jitter = np.random.default_rng(0).uniform(-1e-9, 1e-9, corpus.shape)
-    tree = KDTree(corpus + jitter, balanced_tree=False)
-    found = parallel_map(lambda rows: tree.query(queries[rows], k)[1], blocks(len(queries), 8192))
-    return np.concatenate(found).reshape(-1, k)
+    def closest(self, queries: Array, k: int) -> Array:
+        corpus, k = self.corpus, min(k, len(self.corpus))
+        if corpus.shape[1] <= _TREE_AXES and len(corpus) >= _TREE_FROM_ROWS:
+            tree, parts = self._tree, blocks(len(queries), 8192)
+            found = parallel_map(lambda rows: tree.query(queries[rows], k)[1], parts)
+            return np.concatenate(found).reshape(-1, k)
+        bonus = (-squared_lengths(corpus) / 2).astype(np.float32)
+        if len(corpus) <= 1.5 * _ROWS_COMPARED or len(queries) < 2000:
+            return top_products(queries, corpus, k, bonus).indices
+        return _by_clusters(queries, corpus, k, bonus)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        # Copies of one row cannot be split between leaves, so every query would scan them all.
+        jitter = np.random.default_rng(0).uniform(-1e-9, 1e-9, self.corpus.shape)
+        return KDTree(self.corpus + jitter, 32, compact_nodes=False, balanced_tree=False)
 
 
 def _by_clusters(queries: Array, corpus: Array, k: int, bonus: Array) -> Array:

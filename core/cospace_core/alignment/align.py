@@ -7,11 +7,13 @@ import numpy as np
 from cospace_core.alignment.anchors import anchor_summary, hold_out
 from cospace_core.alignment.checks import check_alignment
 from cospace_core.alignment.common_space import CommonSpace
-from cospace_core.alignment.iteration import Iteration, blur_for, mean_cost
+from cospace_core.alignment.iteration import Iteration
 from cospace_core.alignment.matching import Matching, describe_plan
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.pairing import blur_for
 from cospace_core.alignment.quality import quality_of
 from cospace_core.alignment.report import AlignmentReport, Settings
+from cospace_core.alignment.spacing import mean_cost
 from cospace_core.alignment.strategy import find_pose
 from cospace_core.alignment.superposition import superposition_of
 from cospace_core.arrays import Array

@@ -45,19 +45,18 @@ class CommonSpace:
             for view_map, table in zip(self.maps, tables, strict=True)
         ]
         rank = fitted.projections.rank
-        self.dimension = min(options.dimension or rank, rank)
+        self.dimension = min(self.recipe.dimension or rank, rank)
         self.notes = self._notes(rank)
 
     def _notes(self, rank: int) -> list[str]:
         asked = self._options.dimension
         if asked is not None and asked > rank:
-            return [
-                f"dimension is capped at {rank}, the rank of what the sets share; {asked} was asked."
-            ]
+            return [f"dimension is capped at {rank}, the rank that the sets share, not {asked}."]
         columns = min(table.columns for table in self.tables)
-        if asked is None and rank < columns and not self.recipe.spherical:
+        if asked is None and self.dimension < columns:
             return [
-                f"dimension is capped at {rank}, the rank of what the sets' {columns} columns share."
+                f"dimension is {self.dimension}, not {columns}: it is capped at the rank that the "
+                "sets share, less any axes that add almost nothing."
             ]
         return []
 

@@ -19,13 +19,13 @@ def roughness(points: Array) -> Array:
     No row may couple with itself: it would, entirely, and L would be zero.
     """
     points = points[:: -(-len(points) // _ROWS)]
-    pairs = likely_pairs(points, points, _NEIGHBORS).tocoo()
-    others = pairs.row != pairs.col
-    pairs = csr_array((pairs.data[others], (pairs.row[others], pairs.col[others])), pairs.shape)
+    near = likely_pairs(points, points, _NEIGHBORS).tocoo()
+    others = near.row != near.col
+    pairs = csr_array((near.data[others], (near.row[others], near.col[others])), near.shape)
     costs = pair_costs(points, points, csr_array(pairs + pairs.T))
     even = np.full(len(points), 1 / len(points))
     spacing = spacing_of(points)
     blur = max(spacing.gap / 2, spacing.nearest / 20)
     plan = sparse_sinkhorn(costs, Marginals(even, even), blur, tol=1e-2, sweeps=30)
     sums = plan_moments(points, points, plan.mass)
-    return np.asarray(sums.xx + sums.yy - sums.xy - sums.xy.T) / 2
+    return np.asarray((sums.xx + sums.yy - sums.xy - sums.xy.T) / 2)

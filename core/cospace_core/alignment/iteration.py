@@ -13,14 +13,15 @@ import numpy as np
 
 from cospace_core.alignment.anchors import anchor_weights
 from cospace_core.alignment.geometry import roughness
-from cospace_core.alignment.growth import grow, sharpened
+from cospace_core.alignment.growth import grow
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.pairing import blur_for, teaching_plan
 from cospace_core.alignment.projections import Projections, printed_step, shape_step, whitened_step
 from cospace_core.alignment.recipe import choose_recipe
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.sides import SAMPLE_ROWS
-from cospace_core.alignment.spacing import distances_to, natural_blur, probes
+from cospace_core.alignment.spacing import distances_to, mean_cost, probes
 from cospace_core.arrays import Array, Matrix, squared_lengths, unit_rows
 from cospace_core.parallel import parallel_map
 from cospace_core.solution import Progress
@@ -40,17 +41,6 @@ class Iterated:
     drift: float
 
 
-def blur_for(x: Array, y: Array, options: AlignmentOptions) -> float:
-    return natural_blur(x, y) if options.epsilon is None else options.epsilon * mean_cost(x, y)
-
-
-def mean_cost(x: Array, y: Array) -> float:
-    """The mean squared distance over all pairs, to which `epsilon` is relative."""
-    x, y = (points[:: -(-len(points) // 4000)] for points in (x, y))
-    apart = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2)
-    return max(float(x.var(axis=0).sum() + y.var(axis=0).sum() + apart), 1e-12)
-
-
 class Iteration:
     """Grows the search's best pose, chooses a recipe, and then runs the three blocks."""
 
@@ -66,6 +56,7 @@ class Iteration:
             recipe.beta * roughness(rows) if recipe.beta else np.zeros(()) for rows in self._rows
         )
         self._penalties = first, second
+        self._blur = np.inf
 
     def run(self, anchors: Array, progress: Progress) -> Iterated:
         source, target = self.sides
@@ -77,7 +68,7 @@ class Iteration:
         plan = (
             None
             if self.recipe.paired
-            else self._couple(*grow(self._frame, self._pose, self.coupler))
+            else self._couple(*grow(self._frame, self._pose, self.coupler, self.recipe.partnered))
         )
         history: list[float] = []
         k = 1.0
@@ -113,17 +104,17 @@ class Iteration:
         return (unit_rows(rows[0]), unit_rows(rows[1])) if self.recipe.spherical else rows
 
     def _couple(self, x: Array, y: Array) -> Matrix:
+        mutual = self.recipe.spherical and self.recipe.partnered
         blur = blur_for(x, y, self._options)
-        if self.recipe.spherical:
-            return self.coupler.plan(x, y, blur, tol=0.02, sweeps=8).mass
-        return self.coupler.plan(x, y, blur, tol=5e-3, sweeps=30).mass
+        if self._options.epsilon is None:
+            # It never rises, or blur and fit could chase each other in a circle.
+            self._blur = blur = max(min(blur, self._blur), self.recipe.least_blur)
+        return teaching_plan(self.coupler, x, y, blur, mutual)
 
     def _moments(self, plan: Matrix | None, known: tuple[Array, Array], misses: Array) -> Moments:
         parts = []
         if plan is not None:
-            parts.append(
-                plan_moments(*self._rows, sharpened(plan) if self.recipe.spherical else plan)
-            )
+            parts.append(plan_moments(*self._rows, plan))
         if len(misses):
             parts.append(pair_moments(*known, anchor_weights(misses, min(map(len, self._rows)))))
         sums = sum(parts[1:], parts[0])
@@ -139,7 +130,7 @@ class Iteration:
         if recipe.printed:
             size = min(options.dimension or len(central.xx), *central.xy.shape)
             return printed_step(central, self._penalties, k, size)
-        return whitened_step(central, self._penalties, recipe.whitening, recipe.spherical)
+        return whitened_step(central, self._penalties, recipe)
 
     def _has_settled(self, history: list[float]) -> bool:
         if len(history) < 2:

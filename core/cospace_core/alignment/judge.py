@@ -8,11 +8,15 @@ from scipy.sparse import csr_array
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.moments import plan_moments
 from cospace_core.alignment.poses import Pose, fit_pose, refine
-from cospace_core.alignment.spacing import distances_to, spacing_of
+from cospace_core.alignment.spacing import distances_to, probes, spacing_of
 from cospace_core.arrays import Array, squared_lengths, unit_rows
+from cospace_core.index import Index
 from cospace_core.transport.dense import sinkhorn
 
 _PROBES = 1000
+_NEIGHBORHOOD = 30
+# The furthest rows, such as a protein's loose tail, say little about the fit.
+_KEPT = 0.9
 # Rows that land within this share of the gap between neighbours have met their own partners.
 TIGHT = 0.25
 _POLISH_ROUNDS, _POLISH_PATIENCE = 40, 3
@@ -47,37 +51,51 @@ class Judge:
     def __init__(self, frame: Frame) -> None:
         self.frame, self.bench = frame, frame.bench
         self._probes = [rows[:: -(-len(rows) // _PROBES)] for rows in frame.bench_rows]
+        self._targets = Index(frame.whole.y)
         spacing = spacing_of(self.bench.y)
         self.blur = float(np.clip(0.3 * spacing.gap, 0.02, 0.12))
         self.reach = max(0.8 * spacing.nearest, 0.05)
         self._spacing = spacing_of(frame.whole.y).nearest, spacing_of(frame.whole.x).nearest
 
-    def near(self, pose: Pose, level: Level | None = None) -> Nearness:
-        level = level or self.frame.whole
+    def near(self, pose: Pose, twin: Level | None = None) -> Nearness:
+        level, targets = (self.frame.whole, self._targets) if twin is None else (twin, twin.y)
         moved = pose.move(level.x)
         size = float(squared_lengths(pose.matrix).sum()) / min(level.axes)
         # A projection packs the rows closer than they were.
         own = (
             spacing_of(moved).nearest if level.axes[0] > level.axes[1] else self._spacing[1] * size
         )
-        pairs = (moved[self._probes[0]], level.y), (level.y[self._probes[1]], moved)
+        pairs = (moved[self._probes[0]], targets), (level.y[self._probes[1]], moved)
         capped, counted = [], []
         for pair, spacing, share in zip(
             pairs, (self._spacing[0], own), level.marginals.shares, strict=True
         ):
             distances = distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
-            limit = np.quantile(distances, share)
+            limit = np.quantile(distances, _KEPT * share)
             capped.append(np.minimum(distances, limit))
             counted.append(distances[distances <= limit])
         closeness = float(np.mean([distances.mean() for distances in counted])) + 1e-9
         error = np.sqrt(sum(distances.var() / len(distances) for distances in counted) / 2)
         return Nearness(np.log(np.concatenate(capped) + 3e-3), closeness, float(error / closeness))
 
+    def looseness(self, pose: Pose) -> float:
+        """How much further a row's neighbours are in the other set than in its own."""
+        sets, ratios = (pose.move(self.bench.x), self.bench.y), []
+        for own, other, share in zip(sets, sets[::-1], self.bench.marginals.shares, strict=True):
+            k = int(np.clip(len(other) // 10, 1, _NEIGHBORHOOD))
+            across = np.sort(distances_to(probes(own), other, k)[1].mean(axis=1))
+            within = np.sort(distances_to(probes(other), other, k + 1)[1].sum(axis=1) / k)
+            kept = (
+                values[: max(1, round(share * len(values)))].mean() for values in (across, within)
+            )
+            ratios.append(next(kept) / max(next(kept), 1e-9))
+        return float(np.mean(ratios))
+
     def is_exact(self, pose: Pose) -> bool:
         """Whether most rows land on a row of the other side."""
         whole = self.frame.whole
         rows = self._probes[0][:: -(-len(self._probes[0]) // 32)]
-        distances = distances_to(pose.move(whole.x[rows]), whole.y)[1]
+        distances = distances_to(pose.move(whole.x[rows]), self._targets)[1]
         return bool(np.median(distances) < TIGHT / 10 * self._spacing[0])
 
     def assess(self, pose: Pose) -> Fit:
@@ -109,7 +127,15 @@ class Judge:
         by_neighbors = change.mean() / np.sqrt(2 * (change.var() + 1e-3) / len(change))
         votes = other.anchor_misses - best.anchor_misses
         by_anchors = 10 * votes.sum() / np.sqrt(max(len(votes), 1))
-        return float((by_transport + by_neighbors) / np.sqrt(2) + by_anchors)
+        by_samples = (by_transport + by_neighbors) / np.sqrt(2)
+        if best.near.closeness < TIGHT:
+            # The same items are no sample of each other, so the transport's error does not apply.
+            by_samples = max(by_samples, by_neighbors)
+        if best.near.closeness < TIGHT / 10:
+            # However few the rows, an exact fit is no accident of sampling.
+            sharper = (other.near.closeness + 1e-4) / (best.near.closeness + 1e-4)
+            by_samples = max(by_samples, 2 * np.log(sharper))
+        return float(by_samples + by_anchors)
 
     def apart(self, first: Pose, second: Pose) -> Array:
         """The squared distance between where two poses put each bench row."""
@@ -131,7 +157,7 @@ class Judge:
         best, least, stalled = pose, np.inf, 0
         current = previous = pose
         for _ in range(_POLISH_ROUNDS):
-            found, distances = distances_to(current.move(level.x), level.y)
+            found, distances = distances_to(current.move(level.x), self._targets)
             typical = float(np.quantile(distances, share / 2))
             stalled = 0 if typical < 0.99 * least else stalled + 1
             best, least = (current, typical) if typical < least else (best, least)

@@ -43,7 +43,9 @@ class Moments:
         """Central moments drawn towards the identity map, the more the worse the coupling fits."""
         own = (self.xx + self.yy) / 2
         fit = np.linalg.norm(self.xy, "nuc", axis=(-2, -1)) / np.einsum("...ii", own)
-        return replace(self, xy=self.xy + np.clip(3 * (1 - fit), 1e-3, 1)[..., None, None] * own)
+        return replace(
+            self, xy=self.xy + np.clip(20 * (1 - fit) ** 2, 1e-3, 5)[..., None, None] * own
+        )
 
 
 def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:

@@ -9,14 +9,17 @@ import numpy as np
 from scipy.linalg import cholesky, eigh, solve_triangular
 
 from cospace_core.alignment.moments import Moments, paired_axes, spread_ratio
+from cospace_core.alignment.recipe import Recipe
 from cospace_core.arrays import Array
 from cospace_core.parallel import parallel_map
 
 _LARGEST_K = 1e3
 _RANK_TOLERANCE = 1e-5
+# Covariances are summed in float32, so a direction with no variance may come out below zero.
+_LEAST_RIDGE = 1e-6
+_KEPT_VARIANCE = 0.998
 _FLAT = 1e-6
-_SPHERE_POWER = 1.5
-_LEAST_NOISE = 0.02
+_LEAST_NOISE = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,18 +46,17 @@ def shape_step(central: Moments, factor: float | None, allow_reflection: bool) -
     return Projections(matrix @ axes[:, ::-1], axes[:, ::-1], (central.x, central.y), rank)
 
 
-def whitened_step(
-    central: Moments, penalties: tuple[Array, Array], whitening: float, spherical: bool
-) -> Projections:
+def whitened_step(central: Moments, penalties: tuple[Array, Array], recipe: Recipe) -> Projections:
     """The eigen-step with each side whitened first, which makes it CCA under the coupling.
 
     The covariances, geometry term included, are shrunk towards their mean variance by
     `1 - whitening`. Each axis is then weighted by how well it correlates.
     """
+    whitening, spherical = recipe.whitening, recipe.spherical
 
     def root(covariance: Array) -> Array:
-        ridge = max(1 - whitening, 1e-6) * np.trace(covariance) / len(covariance)
-        return np.asarray(cholesky(whitening * covariance + ridge * np.eye(len(covariance))))
+        ridge = max((1 / whitening - 1) / len(covariance), _LEAST_RIDGE) * np.trace(covariance)
+        return np.asarray(cholesky(covariance + ridge * np.eye(len(covariance))))
 
     first, second = parallel_map(root, (central.xx + penalties[0], central.yy + penalties[1]))
     cross = solve_triangular(second, solve_triangular(first, central.xy, "T").T, "T").T
@@ -62,20 +64,25 @@ def whitened_step(
     kept = strengths >= _RANK_TOLERANCE * strengths[0]
     source, target = solve_triangular(first, left[:, kept]), solve_triangular(second, right[kept].T)
     variances = _variances(central.xx, source), _variances(central.yy, target)
-    correlations = strengths[kept] / np.maximum(
-        np.sqrt(variances[0] * variances[1]), strengths[kept]
-    )
+    spreads = np.maximum(np.sqrt(variances[0] * variances[1]), strengths[kept])
+    # On the sphere, the shrunk correlation also discounts axes that hold little variance.
+    correlations = np.minimum(strengths[kept], 1) if spherical else strengths[kept] / spreads
     # Signal over noise: an axis that matches almost exactly is worth many that match loosely.
-    clarity = correlations / np.sqrt(1 + _LEAST_NOISE - correlations**2)
-    weights = strengths[kept] ** _SPHERE_POWER if spherical else clarity
+    weights = correlations / np.sqrt(1 + _LEAST_NOISE - correlations**2)
+    if recipe.adapting:
+        weights = np.ones_like(weights)
+    elif spherical and not recipe.partnered:
+        # Neighbours correlate less than true pairs would, and most so on the weak axes.
+        weights = np.sqrt(weights)
+    energy = np.cumsum((variances[0] + variances[1]) * weights**2)
+    useful = int(np.searchsorted(energy, _KEPT_VARIANCE * energy[-1])) + 1
+    axes = slice(max(useful, recipe.dimension or 0))
     # Equal spread on both sides takes the place of the k step, which shrinks under any blur.
-    sizes = [np.sqrt(variance @ weights**2) + 1e-300 for variance in variances]
-    return Projections(
-        source * weights / sizes[0],
-        target * weights / sizes[1],
-        (central.x, central.y),
-        len(weights),
+    source, target = (
+        (matrix * weights)[:, axes] / (np.sqrt(variance[axes] @ weights[axes] ** 2) + 1e-300)
+        for matrix, variance in zip((source, target), variances, strict=True)
     )
+    return Projections(source, target, (central.x, central.y), source.shape[1])
 
 
 def printed_step(

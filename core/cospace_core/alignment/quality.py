@@ -10,12 +10,12 @@ from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentQuality, AnchorSummary, Rival
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.spacing import distances_to
-from cospace_core.alignment.verdict import CLEAR_LEAD, Evidence
+from cospace_core.alignment.verdict import Evidence
 from cospace_core.schema import Verdict
 
 _MOST_RIVALS = 4
 _COLLAPSED_K = 0.1
-_LOST_FROM_DRIFT = 0.35
+_LOST_FROM_DRIFT = 0.5
 _UNSETTLED_CHANGE = 0.25
 # The share of rows closer than a held-out anchor's partner. Chance is 0.5.
 _CONFIRMED_BELOW = 0.2
@@ -53,8 +53,8 @@ def _reasons(evidence: Evidence) -> list[str]:
         return ["There are enough anchors to fix the map, and they agree with each other."]
     if evidence.verdict == "unreliable":
         return [
-            "The sets fit each other little better than the source fits random points with the "
-            "target's spread. They may be unrelated, too small, or too featureless to match."
+            "No map was found that fits much better than one between unrelated sets would. The "
+            "sets may be unrelated, too small, or too featureless to match."
         ]
     fit = (
         "Rows land on rows of the other set, as the same items do."
@@ -80,9 +80,7 @@ def _faults(fitted: Iterated, trusted: bool) -> list[tuple[bool, str, str]]:
     faults = []
     if fitted.projections.k < _COLLAPSED_K or (fitted.drift > _LOST_FROM_DRIFT and not trusted):
         reason = "The three-block iteration collapsed: it lost the pairing that the search found."
-        faults.append(
-            (True, reason, "Leave whitening, epsilon and beta unset, to have them chosen.")
-        )
+        faults.append((True, reason, "Leave whitening, epsilon and beta unset, or add anchors."))
     if not fitted.converged:
         *earlier, last = fitted.history
         moving = bool(earlier) and abs(earlier[-1] - last) > _UNSETTLED_CHANGE * max(last, 0.01)
@@ -108,7 +106,7 @@ def _advice(verdict: Verdict, rivals: list[Rival], options: AlignmentOptions) ->
 
 
 def _rivals(outcome: Outcome) -> list[Rival]:
-    close = [fit for fit, lead in outcome.rivals if lead < CLEAR_LEAD]
+    close = [fit for fit, lead in outcome.rivals if lead < outcome.evidence.needed_lead]
     return [_rival(outcome, fit) for fit in close[:_MOST_RIVALS]]
 
 

@@ -10,6 +10,7 @@ from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.judge import TIGHT
 from cospace_core.alignment.moments import pair_moments
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.pairing import have_partners
 from cospace_core.alignment.poses import Pose
 from cospace_core.alignment.report import Settings
 from cospace_core.alignment.search import Outcome
@@ -18,6 +19,7 @@ from cospace_core.arrays import Array
 
 MapKind = Literal["rigid", "similarity", "linear"]
 
+_BLUR_A_MISFIT = 0.35
 _WIDEST_SHAPE = 512
 _FEWEST_AXES_FOR_COSINE = 8
 
@@ -28,7 +30,11 @@ class Recipe:
 
     map: MapKind
     paired: bool
+    adapting: bool
+    dimension: int | None
+    partnered: bool
     spherical: bool
+    least_blur: float
     whitening: float
     beta: float
     max_iter: int
@@ -49,15 +55,26 @@ def choose_recipe(outcome: Outcome, options: AlignmentOptions) -> Recipe:
     frame, closeness = outcome.judge.frame, outcome.evidence.closeness
     columns = [side.side.rows.shape[1] for side in (frame.source, frame.target)]
     paired = are_plentiful(frame.whole.anchors[0], *columns)
+    partnered = paired or have_partners(*outcome.best.pose.overlay(frame.whole))
+    tight = paired or closeness < TIGHT
     kind = _choose_map(frame, outcome.best.pose, closeness, options)
     roomy = (options.dimension or _FEWEST_AXES_FOR_COSINE) >= _FEWEST_AXES_FOR_COSINE
     spherical = frame.kind == "sphere" and kind == "linear" and options.whitening != 0 and roomy
-    whitening = _choose_whitening(frame, 0 if paired else closeness) if kind == "linear" else 1.0
+    whitening = _choose_whitening(frame, tight, partnered) if kind == "linear" else 1.0
+    # A loose fit that is free to stretch would learn its own noise from a sharp coupling.
+    loose = kind == "linear" and frame.kind == "shape" and not tight
+    adapting = options.shared_features and not tight
+    rows = min(len(frame.whole.x), len(frame.whole.y))
     # With thousands of free parameters, further rounds only fit the coupling's own noise.
     rounds, tol = (8, 0.05) if frame.kind == "sphere" else (50, 2e-3)
     return Recipe(
         map=kind,
         paired=paired,
+        adapting=adapting,
+        # Shared features keep their own variances, and the weak axes of few rows are noise.
+        dimension=options.dimension or (round(1.5 * rows**0.5) if adapting and spherical else None),
+        least_blur=_BLUR_A_MISFIT * outcome.best.transport_cost if loose else 0.0,
+        partnered=partnered,
         spherical=spherical,
         whitening=whitening if options.whitening is None else options.whitening,
         beta=options.beta or 0.0,
@@ -77,8 +94,10 @@ def _choose_map(frame: Frame, pose: Pose, closeness: float, options: AlignmentOp
         return "linear"
     if not options.allow_reflection:
         return "similarity"
-    if closeness >= TIGHT or columns > _WIDEST_SHAPE:
-        return "similarity" if columns <= 3 and frame.kind == "shape" else "linear"
+    if columns <= 3 and frame.kind == "shape" and closeness >= TIGHT:
+        return "similarity"
+    if columns > _WIDEST_SHAPE or (columns > 3 and closeness >= TIGHT):
+        return "linear"
     return "similarity" if _is_a_turned_copy(frame, *pose.overlay(frame.whole)) else "linear"
 
 
@@ -101,14 +120,14 @@ def _is_a_turned_copy(frame: Frame, x: Array, y: Array) -> bool:
     return bool(by_similarity < min(2 * by_linear + 1e-4, 0.05))
 
 
-def _choose_whitening(frame: Frame, closeness: float) -> float:
+def _choose_whitening(frame: Frame, tight: bool, partnered: bool) -> float:
     """True pairs can teach a full linear map. Mere neighbours can teach little beyond a turn."""
     sides = frame.source.side.rows, frame.target.side.rows
     columns_a_row = min(rows.shape[1] for rows in sides) / min(len(rows) for rows in sides)
-    if frame.rules.shared_features:
-        return 0.2
+    if frame.rules.shared_features and not tight:
+        return 0.01
     if frame.kind == "sphere":
-        return float(1 / (1 + min(2 * columns_a_row, 5) * np.clip(closeness / TIGHT, 0.5, 1)))
-    if frame.kind == "whitened" or closeness < TIGHT:
+        return 1 / (1 + columns_a_row * (1 if partnered else 15))
+    if frame.kind == "whitened" or tight:
         return 1.0 if columns_a_row < 0.1 else 0.9
-    return 0.05
+    return 0.7

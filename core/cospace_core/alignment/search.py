@@ -13,7 +13,7 @@ from cospace_core.alignment.starts import Start
 from cospace_core.alignment.verdict import CLEAR_LEAD, Evidence
 from cospace_core.parallel import parallel_map
 
-_BATCH_ROWS = 2000
+_BATCH_ROWS, _BATCH_ROWS_ON_SPHERE = 1100, 2000
 _DISTINCT_FROM = 0.2
 _NO_RIVAL = 99.0
 _PINNED_MISS = 0.2
@@ -93,7 +93,14 @@ class Search:
         level = self.frame.whole
         misses = best.pose.misses(level)[: len(level.anchors[0])]
         pinned = (misses < _PINNED_MISS).sum() >= max(2 * level.axes[0] + 2, 0.6 * len(misses))
-        return Evidence(near.closeness, twin.closeness, float(structure), lead, bool(pinned))
+        return Evidence(
+            near.closeness,
+            twin.closeness,
+            float(structure),
+            self.judge.looseness(best.pose),
+            lead,
+            bool(pinned),
+        )
 
     def _standing(self, best: Fit) -> tuple[Fit, list[tuple[Fit, float]]]:
         kept = [best]
@@ -107,7 +114,9 @@ class Search:
         """Rounds on batches of real rows, with fewer poses left after each."""
         judge, whole = self.judge, self.frame.whole
         for rounds, kept in _SETTLING_ON_SPHERE if whole.spherical else _SETTLING:
-            level = whole.batch(_BATCH_ROWS, self._rng)
+            level = whole.batch(
+                _BATCH_ROWS_ON_SPHERE if whole.spherical else _BATCH_ROWS, self._rng
+            )
             poses = refine(level, poses, [judge.blur] * rounds)
             poses = best_distinct(level, poses, kept, judge.reach / 2)
         return poses if whole.spherical else parallel_map(judge.polish, poses)

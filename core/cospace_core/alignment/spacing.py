@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cospace_core.arrays import Array
-from cospace_core.index import closest
+from cospace_core.index import Index
 
 _PROBES = 400
 _NEIGHBORS = 10
@@ -22,10 +22,11 @@ class Spacing:
     gap: float
 
 
-def distances_to(queries: Array, corpus: Array, k: int = 1) -> tuple[Array, Array]:
+def distances_to(queries: Array, corpus: Array | Index, k: int = 1) -> tuple[Array, Array]:
     """Each query's k nearest rows, and its squared distances to them."""
-    found = closest(queries, corpus, k)
-    differences = corpus[found] - queries[:, None]
+    index = corpus if isinstance(corpus, Index) else Index(corpus)
+    found = index.closest(queries, k)
+    differences = index.corpus[found] - queries[:, None]
     return found, np.einsum("ijk,ijk->ij", differences, differences).astype(np.float64)
 
 
@@ -51,3 +52,10 @@ def natural_blur(x: Array, y: Array) -> float:
     distances = np.sort(distances_to(probes(few), many, _NEIGHBORS)[1])
     gap = float(np.median(distances[:, -1] - distances[:, 0])) or float(distances.mean())
     return max(min(float(np.median(distances[:, 0])), _BLUR_A_GAP * gap), 1e-3 * gap, _LEAST_BLUR)
+
+
+def mean_cost(x: Array, y: Array) -> float:
+    """The mean squared distance over all pairs, to which `epsilon` is relative."""
+    x, y = (points[:: -(-len(points) // 4000)] for points in (x, y))
+    apart = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2)
+    return max(float(x.var(axis=0).sum() + y.var(axis=0).sum() + apart), 1e-12)

@@ -29,24 +29,23 @@ from cospace_core.table import Table
 _SPHERE_FROM = 20.0
 _WIDEST_WHITENED = 128
 _LATER_WAVES = {"fast": 0, "auto": 2, "thorough": 12}
-_UNEVEN_SPREADS = 100.0
-_RANKS = {"unreliable": 0, "ambiguous": 1, "reliable": 2}
+_UNEVEN_SPREADS = 10.0
 
 
 def find_pose(
     source: Table, target: Table, anchors: Array, options: AlignmentOptions, progress: Progress
 ) -> Outcome:
-    """The first reliable outcome or, failing that, the earliest with the best verdict."""
+    """Search until an outcome is final, or the effort is spent."""
     return _best(_outcomes(source, target, anchors, options, progress))
 
 
 def _best(outcomes: Iterable[Outcome]) -> Outcome:
-    seen = []
-    for outcome in outcomes:
-        seen.append(outcome)
-        if outcome.evidence.verdict == "reliable":
-            break
-    return max(seen, key=lambda outcome: _RANKS[outcome.evidence.verdict])
+    """Stops drawing outcomes at the first that is final."""
+    remaining = iter(outcomes)
+    best = next(remaining)
+    while not best.evidence.is_final and (later := next(remaining, None)):
+        best = later if later.evidence.beats(best.evidence) else best
+    return best
 
 
 def _outcomes(
@@ -62,13 +61,13 @@ def _outcomes(
         for count, wave in enumerate(waves):
             progress("search", 0.6 - 0.55 * 0.75**finished)
             finished += 1
-            for one in searches:
-                if one.run_wave(wave).evidence.verdict == "reliable":
-                    return one.outcome
+            best = _best(one.run_wave(wave) for one in searches)
+            if best.evidence.is_final:
+                break
             if count >= 1:
                 # Other frames have had their chance; further effort goes to the most promising.
-                searches = [max(searches, key=lambda one: _RANKS[one.outcome.evidence.verdict])]
-        return _best(one.outcome for one in searches)
+                searches = [one for one in searches if one.outcome is best]
+        return best
 
     normalize = "none" if options.normalize == "auto" else options.normalize
     if are_plentiful(anchors, source.columns, target.columns):

@@ -1,42 +1,82 @@
-"""Whether an alignment can be trusted, from the data alone.
+"""Whether a pose can be trusted, from the data alone.
 
 Three questions decide it. Does the source lie closer to the target than to a Gaussian with the
-target's covariance? Does it lie about as close as the target's rows lie to each other? And does
-the best pose fit clearly better than every other that was found?
+target's covariance? Does it fill the same places, as a second sample of the target would? And
+does the pose fit clearly better than every other that was found?
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from cospace_core.alignment.judge import TIGHT
 from cospace_core.schema import Verdict
 
 CLEAR_LEAD = 6.0
+_REAL_STRUCTURE = 4.0
+_LOOSEST = 1.45
+# A pose that stands out needs little else. One among equals must fit well to be worth an anchor.
+_EXPLAINED_IF_CLEAR, _EXPLAINED_IF_TIED = 0.3, 0.5
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`closeness` is the squared distance to the other side over that between a side's own rows.
+    """Distances are squared, and relative to those between a side's own rows.
 
-    `twin_closeness` is the same for the Gaussian. `lead` is over the best rival, in standard errors.
+    closeness: to the other side's nearest row; near 0 for the same items, 1 for a second sample.
+    twin_closeness: the same, for the Gaussian.
+    structure: by how many standard errors the first beats the second.
+    looseness: to the other side's 30 nearest rows; 1 where both fill the same places.
+    lead: by how many standard errors the pose beats its best rival.
+    pinned: whether the anchors fix the pose and agree with it.
     """
 
     closeness: float
     twin_closeness: float
     structure: float
+    looseness: float
     lead: float
     pinned: bool
 
     @property
     def explained(self) -> float:
         """How far the fit has come, from the Gaussian's closeness (0) to a second sample's (1)."""
-        gained = np.log(self.twin_closeness / max(self.closeness, 1e-9) + 1e-9)
-        return float(gained / max(np.log(self.twin_closeness + 1e-9), 0.4))
+        gained = np.log(self.twin_closeness / self.closeness)
+        return float(gained / max(np.log(self.twin_closeness), 0.4))
+
+    @property
+    def needed_lead(self) -> float:
+        """Where no pose fits closely, one of them will be the least bad by a fair margin."""
+        return (
+            CLEAR_LEAD
+            if self.closeness < TIGHT
+            else CLEAR_LEAD * 1.15 * max(self.looseness, 1) ** 2
+        )
 
     @property
     def verdict(self) -> Verdict:
         if self.pinned:
             return "reliable"
-        if self.explained < 0.4 or self.structure < 4:
+        if self.structure < _REAL_STRUCTURE or (
+            self.looseness > _LOOSEST and self.closeness >= TIGHT
+        ):
             return "unreliable"
-        return "reliable" if self.lead >= CLEAR_LEAD else "ambiguous"
+        if self.lead >= self.needed_lead:
+            return "reliable" if self.explained >= _EXPLAINED_IF_CLEAR else "unreliable"
+        return "ambiguous" if self.explained >= _EXPLAINED_IF_TIED else "unreliable"
+
+    @property
+    def is_final(self) -> bool:
+        """Whether more searching is pointless: the answer is clear, or its rivals are exact too."""
+        return self.verdict == "reliable" or (
+            self.verdict == "ambiguous" and self.closeness < TIGHT / 2
+        )
+
+    def beats(self, earlier: "Evidence") -> bool:
+        """Whether this should replace what an earlier, likelier search found.
+
+        A later search may simply have missed the rivals, so it must also fit more closely.
+        """
+        if earlier.verdict == "unreliable":
+            return self.verdict != "unreliable"
+        return self.verdict == "reliable" and self.closeness < 0.75 * earlier.closeness

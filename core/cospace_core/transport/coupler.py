@@ -6,7 +6,14 @@ from scipy.sparse import csr_array
 from cospace_core.arrays import Array, Matrix
 from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
-from cospace_core.transport.sparse import likely_pairs, pair_costs, sparse_sinkhorn
+from cospace_core.transport.sparse import (
+    likely_pairs,
+    pair_costs,
+    per_entry,
+    pruned,
+    sparse_sinkhorn,
+    with_values,
+)
 
 _PARTNERS = 20
 _COOLING = 4.0
@@ -14,7 +21,7 @@ _COLD_START = 0.02
 
 
 class Coupler:
-    """Keeps the potential, and for large sets the likely pairs, from one plan to the next.
+    """Keeps the potential and the likely pairs from one plan to the next.
 
     Rows should be centred and of about unit size.
     """
@@ -25,24 +32,38 @@ class Coupler:
         self._potential: Array | None = None
         self._pairs: csr_array | None = None
 
-    def find_pairs(self, x: Array, y: Array) -> None:
-        """List the likely pairs anew, for sets that have moved far."""
-        if not self.dense:
-            self._pairs = likely_pairs(x, y, _PARTNERS)
+    def forget_pairs(self) -> None:
+        """Have the likely pairs listed anew, for sets that have moved far."""
+        self._pairs = None
 
     def plan(self, x: Array, y: Array, epsilon: float, tol: float, sweeps: int) -> Plan[Matrix]:
-        plan: Plan[Matrix]
-        if self.dense:
-            if self._potential is None:
-                self._cool(x, y, epsilon)
-            plan = sinkhorn(x, y, self.marginals, epsilon, self._potential, tol, sweeps)
-            self._potential = plan.potential
-            return plan
+        if not self.dense:
+            # Listed pairs may allow no exact plan, and then the potential drifts: it is not reused.
+            return sparse_sinkhorn(self._costs(x, y), self.marginals, epsilon, None, tol, sweeps)
+        if self._potential is None:
+            self._cool(x, y, epsilon)
+        plan = sinkhorn(x, y, self.marginals, epsilon, self._potential, tol, sweeps)
+        self._potential = plan.potential
+        return plan
+
+    def mutual_plan(self, x: Array, y: Array, epsilon: float) -> csr_array:
+        """For rows of length 1: each pair by how surely both rows choose it, and by its cosine.
+
+        It is the product of the two entropic plans that keep one marginal each. Keeping both would
+        force a confident partner on every row that has none.
+        """
+        costs = self._costs(x, y)
+        rows, columns = per_entry(costs, np.arange(len(x))), costs.indices
+        gibbs = np.exp(np.maximum((costs.data.min() - costs.data) / np.float64(epsilon), -300))
+        mass = gibbs**2 / (np.bincount(rows, gibbs)[rows] * np.bincount(columns, gibbs)[columns])
+        a, b = self.marginals.a * len(x), self.marginals.b * len(y)
+        mass *= np.sqrt(a[rows] * b[columns]) * np.maximum(1 - costs.data / 2, 1e-3) ** 2
+        return pruned(with_values(costs, mass))
+
+    def _costs(self, x: Array, y: Array) -> csr_array:
         if self._pairs is None:
             self._pairs = likely_pairs(x, y, _PARTNERS)
-        # Listed pairs may allow no exact plan, and then the potential drifts: it is not reused.
-        costs = pair_costs(x, y, self._pairs)
-        return sparse_sinkhorn(costs, self.marginals, epsilon, None, tol, sweeps)
+        return pair_costs(x, y, self._pairs)
 
     def final_plan(self, x: Array, y: Array, epsilon: float) -> Plan[Matrix]:
         """A plan that meets its marginals as closely as a bounded amount of work allows."""

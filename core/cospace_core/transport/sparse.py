@@ -1,7 +1,7 @@
 """Entropic transport on a short list of likely partners for each row."""
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
+from scipy.sparse import csr_array, hstack, vstack
 
 from cospace_core.arrays import Array
 from cospace_core.index import closest
@@ -13,14 +13,15 @@ from cospace_core.transport.problem import Marginals, Plan
 _PARTNERS_OF_A_LONELY_COLUMN = 6
 _ROWS_A_BLOCK = 4096
 _FLOOR = -60.0
+_LIGHT = 0.05
 
 
-def likely_pairs(x: Array, y: Array, k: int, potential: Array | None = None) -> csr_array:
-    """Each row's k cheapest columns, and for each column that few rows chose, its nearest rows."""
+def likely_pairs(x: Array, y: Array, k: int) -> csr_array:
+    """Each row's k nearest columns, and for each column that few rows chose, its nearest rows."""
     if len(y) > 2 * len(x):
         # A row must spread over many columns, so the columns do the choosing.
         return csr_array(likely_pairs(y, x, k).T)
-    found = closest(x, y, k, None if potential is None else potential[: len(y)])
+    found = closest(x, y, k)
     wanted = max(1, len(x) // len(y))
     lonely = np.flatnonzero(np.bincount(found.ravel(), minlength=len(y)) < 3 * wanted)
     pairs = _pattern(np.arange(len(x)), found, (len(x), len(y)))
@@ -57,6 +58,14 @@ def pair_costs(x: Array, y: Array, pairs: csr_array) -> csr_array:
 
 def with_values(pairs: csr_array, values: Array) -> csr_array:
     return csr_array((values, pairs.indices, pairs.indptr), pairs.shape)
+
+
+def pruned(plan: csr_array) -> csr_array:
+    """The plan at mass 1 and in float32, without the entries too light to be worth a product."""
+    heavy = plan.data >= _LIGHT * plan.data.mean()
+    pointers = np.concatenate([[0], np.cumsum(heavy)])[plan.indptr]
+    entries = (plan.data[heavy] / plan.data[heavy].sum()).astype(np.float32)
+    return csr_array((entries, plan.indices[heavy], pointers), plan.shape)
 
 
 def per_entry(pairs: csr_array, row_values: Array) -> Array:
@@ -121,5 +130,8 @@ def _add_slack(scores: csr_array, rows: int, columns: int) -> csr_array:
         return with_values(pattern, np.zeros_like(pattern.data))
 
     m, n = scores.shape
-    parts = [[scores, free(m, columns - n)], [free(rows - m, n), None]]
-    return csr_array(block_array(parts, format="csr"))
+    upper = hstack([scores, free(m, columns - n)], format="csr")
+    lower = hstack(
+        [free(rows - m, n), csr_array((rows - m, columns - n), dtype=np.float32)], format="csr"
+    )
+    return csr_array(vstack([upper, lower], format="csr"))
