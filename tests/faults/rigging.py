@@ -9,7 +9,8 @@ import psutil
 
 from tests.harness import WAIT, download, wait_until
 
-RIG = {"PYTHONPATH": str(Path(__file__).parent / "rig"), "OPENBLAS_NUM_THREADS": "1"}
+# The rig loads numpy early, so these pools must also survive forking with BLAS threads about.
+RIG = {"PYTHONPATH": str(Path(__file__).parent / "rig"), "OPENBLAS_NUM_THREADS": "4"}
 _seeds = itertools.count()
 
 
