@@ -7,7 +7,7 @@ from cospace_core.arrays import Array, squared_lengths
 
 
 def k_means(points: Array, weights: Array, centres: Array, rounds: int) -> tuple[Array, Array]:
-    """Lloyd's rounds from the given centres: the centres that hold any weight, and their weights."""
+    """Lloyd's rounds from these centres. Gives those that hold any weight, and their weights."""
     pointers, weights = np.arange(len(points) + 1), weights.astype(points.dtype)
     padded = np.column_stack([points, np.ones(len(points), points.dtype)])
     for _ in range(rounds):

@@ -16,9 +16,9 @@ _HUBS_FROM_AXES = 16
 
 
 class CommonSpace:
-    """`maps` and `coordinates` use every axis that was fitted, at unit spread.
+    """`maps` and `coordinates` use every fitted axis, at unit spread.
 
-    The model shows the leading `dimension` of them, so a small dimension costs the coupling nothing.
+    The model shows the leading `dimension` of them, so a small one costs the coupling nothing.
     """
 
     def __init__(

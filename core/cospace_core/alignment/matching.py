@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 
 from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
 from cospace_core.alignment.report import CouplingSummary
@@ -28,7 +28,7 @@ class Matching:
         if self.summary.marginal_error <= _NOTABLE_ERROR:
             return []
         return [
-            f"The coupling's Sinkhorn loop stopped with {self.summary.marginal_error / 2:.0%} of the "
+            f"The Sinkhorn loop stopped with {self.summary.marginal_error / 2:.0%} of the "
             "mass out of place, as happens when many rows have no counterpart near them. Set "
             "overlap, or raise epsilon. The embeddings do not depend on it."
         ]
@@ -80,15 +80,17 @@ def _within_limits(mass: Matrix, row_limits: Array, column_limits: Array) -> Mat
     )
     trimmed /= max(trimmed.sum(), 1)
     if not isinstance(trimmed, np.ndarray):
-        return trimmed
+        return csr_array(trimmed)
     free_rows = np.maximum(row_limits - trimmed.sum(axis=1), 1e-30)
     free_columns = np.maximum(column_limits - trimmed.sum(axis=0), 1e-30)
     missing = max(1 - trimmed.sum(), 0)
     trimmed += np.outer(missing * free_rows / free_rows.sum(), free_columns / free_columns.sum())
-    return trimmed
+    return np.asarray(trimmed)
 
 
 def _triplets(mass: Matrix, row_limits: Array, column_limits: Array) -> tuple[Array, Array, Array]:
+    rows: Array
+    columns: Array
     if isinstance(mass, np.ndarray):
         bars = np.minimum.outer(mass.max(axis=1), mass.max(axis=0))
         rows, columns = np.nonzero(

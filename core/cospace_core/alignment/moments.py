@@ -54,7 +54,7 @@ def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:
     if plan.ndim > 2 or len(x) <= _ROWS_A_BLOCK:
         return _moments(x, y, rows, columns, x.T @ (plan @ y))
     parts = parallel_map(lambda b: x[b].T @ (plan[b] @ y), blocks(len(x), _ROWS_A_BLOCK))
-    return _moments(x, y, rows, columns, np.sum(parts, axis=0, dtype=np.float64))
+    return _moments(x, y, rows, columns, np.array(parts, np.float64).sum(axis=0))
 
 
 def pair_moments(x: Array, y: Array, weights: Array) -> Moments:

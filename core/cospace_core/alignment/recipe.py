@@ -127,7 +127,7 @@ def _choose_whitening(frame: Frame, tight: bool, partnered: bool) -> float:
     if frame.rules.shared_features and not tight:
         return 0.01
     if frame.kind == "sphere":
-        return 1 / (1 + columns_a_row * (1 if partnered else 15))
+        return float(1 / (1 + columns_a_row * (1 if partnered else 15)))
     if frame.kind == "whitened" or tight:
         return 1.0 if columns_a_row < 0.1 else 0.9
     return 0.7

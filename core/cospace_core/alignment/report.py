@@ -63,7 +63,7 @@ class Rival(Report):
 
 
 class AlignmentQuality(Quality):
-    rivals: list[Rival] = []
+    rivals: list[Rival] = Field(default=[], description="Filled where the verdict is ambiguous.")
 
 
 class AlignmentReport(Report):

@@ -53,7 +53,7 @@ class Side:
         def convert(block: slice) -> Array:
             part = self.values[index[block]]
             if scaled is None:
-                return ((dense(part) - self.mean) * self.scaling).astype(np.float32)
+                return np.asarray((dense(part) - self.mean) * self.scaling, np.float32)
             return ViewMap(self.mean, scaled).apply(part).astype(np.float32, copy=False)
 
         parts = parallel_map(convert, blocks(len(index), 2048))
@@ -162,7 +162,7 @@ def _leading_axes(sides: list[Side]) -> Array:
         image = sum(
             _covariance_times(s, rows, basis) for s, rows in zip(sides, samples, strict=True)
         )
-        basis = qr(image, mode="economic", check_finite=False)[0]
+        basis = qr(np.asarray(image), mode="economic", check_finite=False)[0]
     return np.asarray(basis, np.float64)
 
 

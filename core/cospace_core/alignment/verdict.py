@@ -12,7 +12,7 @@ import numpy as np
 from cospace_core.alignment.judge import TIGHT
 from cospace_core.schema import Verdict
 
-CLEAR_LEAD = 6.0
+CLEAR_LEAD = 5.0
 _REAL_STRUCTURE = 4.0
 _LOOSEST = 1.45
 # A pose that stands out needs little else. One among equals must fit well to be worth an anchor.
@@ -47,11 +47,7 @@ class Evidence:
     @property
     def needed_lead(self) -> float:
         """Where no pose fits closely, one of them will be the least bad by a fair margin."""
-        return (
-            CLEAR_LEAD
-            if self.closeness < TIGHT
-            else CLEAR_LEAD * 1.15 * max(self.looseness, 1) ** 2
-        )
+        return CLEAR_LEAD * (1 if self.closeness < TIGHT else 1.3 * max(self.looseness, 1))
 
     @property
     def verdict(self) -> Verdict:
@@ -75,8 +71,10 @@ class Evidence:
     def beats(self, earlier: "Evidence") -> bool:
         """Whether this should replace what an earlier, likelier search found.
 
-        A later search may simply have missed the rivals, so it must also fit more closely.
+        Every further search is another chance to fit noise, or to miss a rival, so it must do
+        more than pass.
         """
-        if earlier.verdict == "unreliable":
+        if self.closeness < TIGHT / 2 <= earlier.closeness:
             return self.verdict != "unreliable"
-        return self.verdict == "reliable" and self.closeness < 0.75 * earlier.closeness
+        closer = earlier.verdict == "unreliable" or self.closeness < 0.75 * earlier.closeness
+        return self.verdict == "reliable" and closer and self.lead >= 2 * self.needed_lead
