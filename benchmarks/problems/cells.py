@@ -1,6 +1,7 @@
 """Two assays of the same single cells."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -36,14 +37,16 @@ def cells(
     return Problem(name, source, target, score, {"normalize": "unit"}, partners)
 
 
-def cells_without_type(data: DataFolder, removed: int, rng: np.random.Generator) -> Problem:
+def cells_without_type(
+    data: DataFolder, removed: int, anchors: int, rng: np.random.Generator
+) -> Problem:
     """SNARE-seq, with one of its cell types (1 to 4) removed from the target."""
     stored = data.arrays("single_cell/snareseq")
     types = stored["y"]
     kept = types != removed
     partners = np.full(len(types), -1)
     target, partners[kept] = shuffled(stored["rna"][kept], rng)
-    name = f"snareseq without type {removed}"
+    name = f"snareseq without type {removed}, {anchors} anchors"
 
     def score(result: Result) -> Iterator[Figure]:
         paired = result.embedding("source")[kept], result.embedding("target")[partners[kept]]
@@ -52,5 +55,8 @@ def cells_without_type(data: DataFolder, removed: int, rng: np.random.Generator)
         yield Figure(f"{name}: 1-NN type", scores.percent(right), "%")
         yield Figure(f"{name}: its cells left unmatched", scores.percent(unmatched[~kept]), "%")
 
-    options = {"normalize": "unit", "overlap": (float(kept.mean()), 1.0)}
+    options: dict[str, Any] = {"normalize": "unit", "overlap": (float(kept.mean()), 1.0)}
+    if anchors:
+        known = rng.permutation(np.flatnonzero(kept))[:anchors]
+        options["anchors"] = np.column_stack([known, partners[known]]).tolist()
     return Problem(name, stored["atac"], target, score, options, partners)

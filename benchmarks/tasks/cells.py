@@ -1,6 +1,7 @@
 """Single cells. SCOT is not a package, so its figures, by its default recipe, are stated."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -28,8 +29,9 @@ def scgem(bench: Bench, seed: int) -> Iterator[Figure]:
 
 def missing_type(bench: Bench, seed: int) -> Iterator[Figure]:
     rng = np.random.default_rng(seed)
-    for removed in (1, 2, 3, 4):
-        yield from solve(bench, cells.cells_without_type(bench.data, removed, rng), seed).figures
+    for anchors, removed in product((0, 10), (1, 2, 3, 4)):
+        problem = cells.cells_without_type(bench.data, removed, anchors, rng)
+        yield from solve(bench, problem, seed).figures
 
 
 TASKS = [Task("snareseq", snareseq), Task("scgem", scgem), Task("overlap-cells", missing_type)]

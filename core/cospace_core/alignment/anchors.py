@@ -26,7 +26,7 @@ def anchor_weights(misses: Array, rows: int) -> Array:
 def anchor_trust(misses: Array) -> Array:
     usual = np.quantile(misses, 0.4, axis=-1, keepdims=True, method="lower")
     limit = np.minimum(4 * usual, usual + 0.8) + 0.02
-    return np.asarray(1 / (1 + (misses / limit) ** 8))
+    return np.asarray(1 / (1 + np.minimum(misses / limit, 100) ** 8))
 
 
 def hold_out(pairs: Array, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -79,7 +79,7 @@ class CommonSpace:
         ):
             shown = self._shown(view_map)
             embedding = rows if shown is view_map else shown.apply(table.values, self._dtype)
-            views[name] = fit_view(shown, table.values, table.ids, table.labels, embedding)
+            views[name] = fit_view(shown, table, embedding)
         return Model(
             "alignment", views, self.recipe.spherical and self.dimension >= _HUBS_FROM_AXES
         )

@@ -198,4 +198,4 @@ def _spectrum(matrix: Array, kind: FrameKind) -> tuple[Array, Array]:
         # Whitening would raise a floor of noise to the size of the signal.
         gaps = variances[1 : rank - 1] / variances[2:rank]
         rank = int(gaps.argmax()) + 2 if gaps.max() > _NOISE_GAP else rank
-    return variances[:rank], vectors[:, :rank]
+    return np.maximum(variances[: max(rank, 1)], 1e-30), vectors[:, : max(rank, 1)]

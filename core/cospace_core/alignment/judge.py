@@ -104,12 +104,12 @@ class Judge:
         plan = sinkhorn(moved, bench.y, bench.marginals, self.blur, tol=5e-3, sweeps=40)
         central = plan_moments(moved, bench.y, plan.mass).central()
         cost = 2 - 4 * np.trace(central.xy) / max(np.trace(central.xx + central.yy), 1e-12)
-        near = self.near(pose)
+        near, cost = self.near(pose), np.clip(cost, 0, 4)
         misses = pose.misses(bench)
         misses = misses / (misses + 2 * cost + 0.05)
         potentials = plan.row_potential[: len(moved)], plan.potential[: len(bench.y)]
         score = np.log(cost + 1e-3) + near.logs.mean() + pose.handicap(bench)
-        score += misses.sum() / np.sqrt(max(len(misses), 1)) * 0.5
+        score += misses.sum() / np.sqrt(max(len(misses), 1)) * 1.5
         return Fit(pose, float(score), float(cost), potentials, near, misses)
 
     def lead(self, best: Fit, other: Fit) -> float:
@@ -175,7 +175,7 @@ class Judge:
         """How close the source gets to a Gaussian with the target's covariance, after fitting."""
         whole, rng = self.frame.whole, np.random.default_rng(0)
         noise = rng.standard_normal(whole.y.shape, np.float32)
-        if len(noise) <= _PROBES:
+        if noise.shape[1] < len(noise) <= _PROBES:
             # A small sample's covariance strays, which would make the twin too easy to beat.
             noise = np.linalg.qr(noise - noise.mean(axis=0)).Q * np.float32(np.sqrt(len(noise)))
         noise *= whole.y.std(axis=0)

@@ -15,8 +15,6 @@ from cospace_core.parallel import parallel_map
 
 _LARGEST_K = 1e3
 _RANK_TOLERANCE = 1e-5
-# Covariances are summed in float32, so a direction with no variance may come out below zero.
-_LEAST_RIDGE = 1e-6
 _KEPT_VARIANCE = 0.998
 _FLAT = 1e-6
 _LEAST_NOISE = 0.05
@@ -54,22 +52,30 @@ def whitened_step(central: Moments, penalties: tuple[Array, Array], recipe: Reci
     """
     whitening, spherical = recipe.whitening, recipe.spherical
 
-    def root(covariance: Array) -> Array:
-        ridge = max((1 / whitening - 1) / len(covariance), _LEAST_RIDGE) * np.trace(covariance)
+    def root(side: int) -> Array:
+        covariance, mean = (
+            (central.xx, central.yy)[side] + penalties[side],
+            (central.x, central.y)[side],
+        )
+        total = max(np.trace(covariance), 0)
+        # Float32 sums can leave a direction with no variance slightly below zero.
+        rounding = 2e-6 * max(total + mean @ mean, 1)
+        ridge = (1 / max(whitening, 1e-4) - 1) * total / len(covariance) + rounding
         return np.asarray(cholesky(covariance + ridge * np.eye(len(covariance))))
 
-    first, second = parallel_map(root, (central.xx + penalties[0], central.yy + penalties[1]))
+    first, second = parallel_map(root, (0, 1))
     cross = solve_triangular(second, solve_triangular(first, central.xy, "T").T, "T").T
     left, strengths, right = paired_axes(cross)
     kept = strengths >= _RANK_TOLERANCE * strengths[0]
     source, target = solve_triangular(first, left[:, kept]), solve_triangular(second, right[kept].T)
     variances = _variances(central.xx, source), _variances(central.yy, target)
-    spreads = np.maximum(np.sqrt(variances[0] * variances[1]), strengths[kept])
+    spreads = np.maximum(np.sqrt(variances[0] * variances[1]), strengths[kept]) + 1e-30
     # On the sphere, the shrunk correlation also discounts axes that hold little variance.
     correlations = np.minimum(strengths[kept], 1) if spherical else strengths[kept] / spreads
     # Signal over noise: an axis that matches almost exactly is worth many that match loosely.
     weights = correlations / np.sqrt(1 + _LEAST_NOISE - correlations**2)
-    if recipe.adapting:
+    weights = weights + 1e-12
+    if recipe.keeps_variances:
         weights = np.ones_like(weights)
     elif spherical and not recipe.partnered:
         # Neighbours correlate less than true pairs would, and most so on the weak axes.
@@ -79,7 +85,7 @@ def whitened_step(central: Moments, penalties: tuple[Array, Array], recipe: Reci
     axes = slice(max(useful, recipe.dimension or 0))
     # Equal spread on both sides takes the place of the k step, which shrinks under any blur.
     source, target = (
-        (matrix * weights)[:, axes] / (np.sqrt(variance[axes] @ weights[axes] ** 2) + 1e-300)
+        (matrix * weights)[:, axes] / np.sqrt((variance[axes] + 1e-9) @ weights[axes] ** 2)
         for matrix, variance in zip((source, target), variances, strict=True)
     )
     return Projections(source, target, (central.x, central.y), source.shape[1])

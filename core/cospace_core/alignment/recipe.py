@@ -1,6 +1,6 @@
 """Chooses the final iteration's settings from what the search found."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -12,13 +12,13 @@ from cospace_core.alignment.moments import pair_moments
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.pairing import have_partners
 from cospace_core.alignment.poses import Pose
-from cospace_core.alignment.report import Settings
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.spacing import distances_to
 from cospace_core.arrays import Array
 
 MapKind = Literal["rigid", "similarity", "linear"]
 
+# A loose fit that is free to stretch would learn its own noise from a sharp coupling.
 _BLUR_A_MISFIT = 0.35
 _WIDEST_SHAPE = 512
 _FEWEST_AXES_FOR_COSINE = 8
@@ -26,19 +26,26 @@ _FEWEST_AXES_FOR_COSINE = 8
 
 @dataclass(frozen=True)
 class Recipe:
-    """With `spherical`, rows are compared by direction. With `paired`, anchors fix the map."""
+    """The first five fields are reported as settings. The others say:
+
+    spherical: rows are compared by direction.
+    paired: the anchors alone fix the map.
+    partnered: many rows have a counterpart of their own, not just neighbours.
+    keeps_variances: axes are not weighted by how well they match.
+    least_blur: the sharpest coupling that the map may learn from.
+    """
 
     map: MapKind
-    paired: bool
-    adapting: bool
-    dimension: int | None
-    partnered: bool
-    spherical: bool
-    least_blur: float
     whitening: float
     beta: float
     max_iter: int
     tol: float
+    dimension: int | None
+    spherical: bool
+    paired: bool
+    partnered: bool
+    keeps_variances: bool
+    least_blur: float
 
     @property
     def printed(self) -> bool:
@@ -47,39 +54,46 @@ class Recipe:
 
     def settings(self) -> dict[str, Any]:
         return {
-            name: value for name, value in asdict(self).items() if name in Settings.model_fields
+            name: getattr(self, name) for name in ("map", "whitening", "beta", "max_iter", "tol")
         }
 
 
 def choose_recipe(outcome: Outcome, options: AlignmentOptions) -> Recipe:
-    frame, closeness = outcome.judge.frame, outcome.evidence.closeness
-    columns = [side.side.rows.shape[1] for side in (frame.source, frame.target)]
-    paired = are_plentiful(frame.whole.anchors[0], *columns)
-    partnered = paired or have_partners(*outcome.best.pose.overlay(frame.whole))
-    tight = paired or closeness < TIGHT
-    kind = _choose_map(frame, outcome.best.pose, closeness, options)
-    roomy = (options.dimension or _FEWEST_AXES_FOR_COSINE) >= _FEWEST_AXES_FOR_COSINE
+    frame, best = outcome.judge.frame, outcome.best
+    shapes = [axes.side.rows.shape for axes in (frame.source, frame.target)]
+    rows, columns = map(min, zip(*shapes, strict=True))
+    kind = _choose_map(frame, best.pose, outcome.evidence.closeness, options)
+    roomy = options.dimension is None or options.dimension >= _FEWEST_AXES_FOR_COSINE
     spherical = frame.kind == "sphere" and kind == "linear" and options.whitening != 0 and roomy
-    whitening = _choose_whitening(frame, tight, partnered) if kind == "linear" else 1.0
-    # A loose fit that is free to stretch would learn its own noise from a sharp coupling.
-    loose = kind == "linear" and frame.kind == "shape" and not tight
-    adapting = options.shared_features and not tight
-    rows = min(len(frame.whole.x), len(frame.whole.y))
+    paired = are_plentiful(frame.whole.anchors[0], columns)
+    partnered = paired or have_partners(*best.pose.overlay(frame.whole))
+    loose = kind == "linear" and not paired and outcome.evidence.closeness >= TIGHT
+    # Free to stretch, the map would undo shared features, and hide the very directions that set
+    # the rows without a counterpart apart.
+    keeps_variances = loose and (
+        options.shared_features or (min(options.shares) < 1 and not spherical)
+    )
+    stretches_noise = loose and frame.kind == "shape" and not keeps_variances
+    if keeps_variances or stretches_noise:
+        whitening = 0.01 if keeps_variances else 0.7
+    else:
+        whitening = _whitening(frame, columns / rows, partnered) if kind == "linear" else 1.0
     # With thousands of free parameters, further rounds only fit the coupling's own noise.
     rounds, tol = (8, 0.05) if frame.kind == "sphere" else (50, 2e-3)
+    # Unweighted, the weak axes of a few rows would be mostly noise.
+    dimension = round(1.5 * rows**0.5) if keeps_variances and spherical else None
     return Recipe(
         map=kind,
-        paired=paired,
-        adapting=adapting,
-        # Shared features keep their own variances, and the weak axes of few rows are noise.
-        dimension=options.dimension or (round(1.5 * rows**0.5) if adapting and spherical else None),
-        least_blur=_BLUR_A_MISFIT * outcome.best.transport_cost if loose else 0.0,
-        partnered=partnered,
-        spherical=spherical,
         whitening=whitening if options.whitening is None else options.whitening,
         beta=options.beta or 0.0,
         max_iter=options.max_iter or rounds,
         tol=tol if options.tol is None else options.tol,
+        dimension=options.dimension or dimension,
+        spherical=spherical,
+        paired=paired,
+        partnered=partnered,
+        keeps_variances=keeps_variances,
+        least_blur=_BLUR_A_MISFIT * best.transport_cost if stretches_noise else 0.0,
     )
 
 
@@ -120,14 +134,8 @@ def _is_a_turned_copy(frame: Frame, x: Array, y: Array) -> bool:
     return bool(by_similarity < min(2 * by_linear + 1e-4, 0.05))
 
 
-def _choose_whitening(frame: Frame, tight: bool, partnered: bool) -> float:
+def _whitening(frame: Frame, columns_a_row: float, partnered: bool) -> float:
     """True pairs can teach a full linear map. Mere neighbours can teach little beyond a turn."""
-    sides = frame.source.side.rows, frame.target.side.rows
-    columns_a_row = min(rows.shape[1] for rows in sides) / min(len(rows) for rows in sides)
-    if frame.rules.shared_features and not tight:
-        return 0.01
     if frame.kind == "sphere":
-        return float(1 / (1 + columns_a_row * (1 if partnered else 15)))
-    if frame.kind == "whitened" or tight:
-        return 1.0 if columns_a_row < 0.1 else 0.9
-    return 0.7
+        return 1 / (1 + columns_a_row * (1 if partnered else 15))
+    return 1.0 if columns_a_row < 0.1 else 0.9

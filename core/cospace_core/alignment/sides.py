@@ -132,13 +132,15 @@ def _sample(table: Table, name: str, normalize: Normalization, leading: bool) ->
 
 def spread_of(values: Matrix, weights: Array) -> float:
     """The root mean squared distance from the mean."""
-    return float(np.sqrt(_statistics(values, weights / weights.sum())[1].sum()))
+    shares = weights.astype(np.float64) / weights.sum(dtype=np.float64)
+    return float(np.sqrt(_statistics(values, shares)[1].sum()))
 
 
 def _statistics(values: Matrix, weights: Array) -> tuple[Array, Array, Array]:
     """The columns' means and variances, and the rows' squared distances from the mean."""
     if not isinstance(values, np.ndarray):
-        mean, squares = weights @ values, (values * values).astype(np.float64)
+        values = values.astype(np.float64)
+        mean, squares = weights @ values, values * values
         radii = squares.sum(axis=1) - 2 * (values @ mean)
         return mean, np.maximum(weights @ squares - mean**2, 0), radii
     parts = blocks(len(values), max(64, _BLOCK_VALUES // values.shape[1]))

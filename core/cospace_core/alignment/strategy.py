@@ -22,12 +22,14 @@ from cospace_core.alignment.starts import (
     same_features,
 )
 from cospace_core.arrays import Array, unit_rows
+from cospace_core.errors import InputError
 from cospace_core.solution import Progress
 from cospace_core.table import Table
 
 # Sets that spread over more directions than this are compared by cosine.
 _SPHERE_FROM = 20.0
 _WIDEST_WHITENED = 128
+_MOST_UNEQUAL = 1000.0
 _LATER_WAVES = {"fast": 0, "auto": 2, "thorough": 12}
 _UNEVEN_SPREADS = 10.0
 
@@ -118,6 +120,12 @@ def _other_normalizations(
 
 def _frames(source: Side, target: Side, anchors: Array, options: AlignmentOptions) -> list[Frame]:
     factor = source.spread / target.spread if options.map == "rigid" else None
+    if factor is not None and not 1 / _MOST_UNEQUAL < factor < _MOST_UNEQUAL:
+        raise InputError(
+            "conflicting_options",
+            f'map "rigid" keeps sizes, but source is {factor:.3g} times as large as target. '
+            'Put both in the same units, or use map "similarity".',
+        )
     rules = Rules(options.shares, factor, options.allow_reflection, options.shared_features)
     if _is_broad(source, target):
         kinds: list[FrameKind] = ["sphere"]

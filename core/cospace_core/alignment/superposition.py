@@ -45,4 +45,4 @@ def _rmsd(space: CommonSpace, matching: Matching) -> float:
         )
         for block in blocks(len(rows), 8192)
     )
-    return float(np.sqrt(squares / max(weights[rows].sum(), 1e-300)))
+    return float(np.sqrt(squares / max(float(weights[rows].sum()), 1e-300)))

@@ -1,0 +1,98 @@
+"""The core's inner loops alone, on one core."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.bench import Bench, Task
+from benchmarks.figure import Figure, Peer
+from benchmarks.problems.synthetic import World
+from cospace_core.alignment.moments import scatter
+from cospace_core.alignment.spacing import mean_cost
+from cospace_core.arrays import Array
+from cospace_core.index import closest
+from cospace_core.neighbors import nearest, top_products
+from cospace_core.transport.dense import sinkhorn
+from cospace_core.transport.problem import Marginals
+from cospace_core.transport.rough import RoughSinkhorn
+
+_TOLERANCE = 1e-3
+_PEERS = (("sinkhorn_pot", "POT", 5), ("sinkhorn_ott", "OTT-JAX", 2))
+
+
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    """The best of four runs, the first of which may compile."""
+
+    def once() -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    with threadpool_limits(1):
+        return min(once() for _ in range(4))
+
+
+def _marginal_error(plan: Array) -> float:
+    sums = (plan.sum(axis=axis, dtype=np.float64) for axis in (0, 1))
+    return float(sum(np.abs(total - 1 / len(total)).sum() for total in sums))
+
+
+def transport(bench: Bench, seed: int) -> Iterator[Figure]:
+    """A Gaussian against a uniform cube, at an epsilon where the peers' kernels do not underflow."""
+    rng = np.random.default_rng(seed)
+    for rows, (columns, blur) in product((1000, 4000), ((3, 0.02), (64, 0.02))):
+        x, y = rng.normal(size=(rows, columns)), rng.uniform(-1.7, 1.7, (rows, columns))
+        even, epsilon = np.full(rows, 1 / rows), blur * mean_cost(x, y)
+        solve = partial(sinkhorn, x, y, Marginals(even, even), epsilon, tol=_TOLERANCE)
+        name, seconds = f"Sinkhorn, {rows:,} x {columns}", _cpu_seconds(solve)
+        yield Figure(f"{name}: L1 error", _marginal_error(solve().mass), at_most=_TOLERANCE)
+        for script, peer, factor in _PEERS:
+            if run := bench.peer(script, repeats=3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE):
+                theirs, error = 1e3 * run.cpu_seconds, _marginal_error(run.outputs["plan"])
+                figure = (f"{name}, beside {peer}", 1e3 * seconds, "ms", None, theirs / factor)
+                yield Figure(*figure, Peer(peer, theirs), f"their L1 error {error:.1g}")
+
+
+def stages(bench: Bench, seed: int) -> Iterator[Figure]:
+    """The loop that each stage of a large alignment spends most of its time in."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.standard_normal((2, 8000, 384), np.float32) / 20
+    even = np.full(2000, 1 / 2000)
+    rough, batch = RoughSinkhorn(1, Marginals(even, even)), (x[None, :2000, :64], y[:2000, :64])
+    loops: dict[str, tuple[float, Callable[[], object]]] = {
+        "search (one round, 64 axes)": (
+            4 * 2000**2 * 64,
+            lambda: rough.plans(*batch, 0.1, 4) @ batch[1],
+        ),
+        "grow (20 partners, 128 axes)": (
+            2 * 8000**2 * 128,
+            lambda: top_products(x[:, :128], y[:, :128], 20),
+        ),
+        "refine (one covariance)": (8000 * 384**2, lambda: scatter(x, np.ones(8000))),
+        "couple (20 partners, 384 axes)": (2 * 8000**2 * 384, lambda: top_products(x, y, 20)),
+    }
+    for name, (flops, work) in loops.items():
+        yield bench.share_of_peak(name, flops, _cpu_seconds(work))
+
+
+def index(bench: Bench, seed: int) -> Iterator[Figure]:
+    """How often the indexed search of large sets finds what comparing all pairs finds."""
+    rng = np.random.default_rng(seed)
+    world = World((128,), rng)
+    corpora = {
+        "200,000 generated rows": world.view(0, world.objects(202_000)),
+        "32,000 sentences": rng.permutation(bench.data.vectors("sentences/minilm")),
+    }
+    for name, rows in corpora.items():
+        queries, corpus = np.split(rows - rows.mean(axis=0), [2000])
+        found, exact = closest(queries, corpus, 10), nearest(queries, corpus, 10).indices
+        shared = (found[:, :, None] == exact[:, None]).any(axis=1)
+        yield Figure(f"index, {name}: the exact nearest row", 100 * shared[:, 0].mean(), "%")
+        yield Figure(f"index, {name}: the exact nearest ten", 100 * shared.mean(), "%")
+
+
+TASKS = [Task("sinkhorn", transport), Task("stages", stages), Task("index", index)]

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from tests.core.alignment.helpers import chain, moons, rotation, solve, two_models, verdict
+
+
+def test_a_noisy_copy_is_reliable():
+    source = chain()
+    target = source @ rotation(3) + np.random.default_rng(0).normal(0, 0.05, source.shape)
+    solution = solve(source, target[::-1])
+    assert (verdict(solution), solution.report.converged) == ("reliable", True)
+    assert solution.arrays["source.confidence"].mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [((200, 3), (200, 3)), ((200, 10), (150, 12)), ((20, 50), (20, 50))]
+)
+def test_noise_is_unreliable(first, second):
+    rng = np.random.default_rng(0)
+    quality = solve(rng.normal(size=first), rng.normal(size=second)).report.quality
+    assert quality.verdict == "unreliable"
+    assert "anchors" in " ".join(quality.advice)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_unrelated_clusters_are_unreliable(seed):
+    rng = np.random.default_rng(seed)
+    sets = [
+        3 * rng.normal(size=(6, 8))[rng.integers(6, size=300)] + rng.normal(0, 0.5, (300, 8))
+        for _ in "xy"
+    ]
+    assert verdict(solve(*sets)) == "unreliable"
+
+
+def test_unrelated_models_are_not_trusted():
+    assert (
+        verdict(solve(two_models(500)[0], two_models(500, seed=1)[1], effort="fast")) != "reliable"
+    )
+
+
+def symmetric_pairs():
+    rng = np.random.default_rng(0)
+    cube = np.indices((3, 3, 3)).reshape(3, -1).T.astype(float)
+    half = chain(60) + np.array([6, 0, 0])
+    dimer = np.vstack([half, half * [-1, -1, 1]])
+    yield cube, cube
+    yield dimer + rng.normal(0, 0.05, dimer.shape), dimer + rng.normal(0, 0.05, dimer.shape)
+    yield moons(rng), moons(rng)
+
+
+@pytest.mark.parametrize(("source", "target"), list(symmetric_pairs()))
+def test_a_symmetric_shape_is_ambiguous(source, target):
+    quality = solve(source, target[::-1] @ rotation(source.shape[1])).report.quality
+    assert quality.verdict == "ambiguous"
+    assert quality.rivals[0].answer_target_row != quality.rivals[0].rival_target_row
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_anchor_that_the_verdict_asks_for_settles_it(seed):
+    rng = np.random.default_rng(seed)
+    source, turn = moons(rng), rotation(2, seed)
+    target = rng.permutation(moons(rng)) @ turn.T
+    row = solve(source, target, effort="fast").report.quality.rivals[0].source_row
+    partner = np.linalg.norm(target - source[row] @ turn.T, axis=1).argmin()
+    solution = solve(source, target, [[row, partner]])
+    assert verdict(solution) == "reliable"
+    np.testing.assert_allclose(solution.report.superposition.rotation, turn, atol=0.05)
+
+
+def test_a_collapse_of_the_printed_method_is_reported():
+    source, target = two_models(400)
+    quality = solve(source, target[::-1], whitening=0, dimension=10).report.quality
+    assert quality.verdict == "unreliable"
+    assert "collapsed" in quality.reasons[0]
+
+
+def test_a_loop_that_hits_its_limit_says_so():
+    report = solve(chain(), chain()[::-1], max_iter=1).report
+    assert not report.converged
+    assert "three-block iteration did not converge" in report.quality.reasons[-1]
+    assert "max_iter" in report.quality.advice[0]
