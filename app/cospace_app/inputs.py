@@ -40,10 +40,14 @@ Numbers = Annotated[list[StrictFloat], Field(fail_fast=True)]
 _ROWS: TypeAdapter[list[list[float]]] = TypeAdapter(Annotated[list[Numbers], Field(fail_fast=True)])
 
 
-def data_schema(*entries: str) -> WithJsonSchema:
+def data_schema(*entries: str, named: bool = False) -> WithJsonSchema:
     rows = {"type": "array", "items": {"type": "array", "items": {"type": list(entries)}}}
+    forms: list[dict[str, Any]] = [{"type": "string"}, rows]
+    if named:
+        fields = {"columns": {"type": "array", "items": {"type": "string"}}, "data": rows}
+        forms.append({"type": "object", "properties": fields, "required": list(fields)})
     description = "A dataset's id, or the rows themselves."
-    return WithJsonSchema({"anyOf": [{"type": "string"}, rows], "description": description})
+    return WithJsonSchema({"anyOf": forms, "description": description})
 
 
 def parse_rows(value: Any) -> Array:
@@ -63,18 +67,25 @@ def parse_rows(value: Any) -> Array:
     return np.array(rows, np.float64)
 
 
-def _parse_data(value: Any) -> str | Array:
-    return value if isinstance(value, str) else parse_rows(value)
+def _parse_data(value: Any) -> str | Table:
+    if not isinstance(value, dict):
+        return value if isinstance(value, str) else Table(parse_rows(value))
+    if value.keys() != {"columns", "data"}:
+        raise ValueError('Rows with column names are {"columns": [...], "data": [[...], ...]}')
+    rows, names = parse_rows(value["data"]), value["columns"]
+    if not isinstance(names, list) or list(map(type, names)) != [str] * rows.shape[1]:
+        raise ValueError(f"columns must be a list of {rows.shape[1]} names, one for each column")
+    return Table(rows, column_names=names)
 
 
-Data = Annotated[str | Array, PlainValidator(_parse_data), data_schema("number")]
+Data = Annotated[str | Table, PlainValidator(_parse_data), data_schema("number", named=True)]
 
 
-def load_table(store: Store, data: str | Array, name: str) -> Table:
+def load_table(store: Store, data: str | Table, name: str) -> Table:
     if isinstance(data, str):
         return read_table(store.blobs, store.datasets.use(data).blob)
-    check_finite(data, name)
-    return Table(data)
+    check_finite(data.values, name)
+    return data
 
 
 def store_rows(service: Service, table: Table, name: str) -> StoredTable:

@@ -33,9 +33,14 @@ def npy_body(rows: Array) -> Body:
 
 def sparse_body(matrix: Any) -> Body:
     """The file that `scipy.sparse.save_npz` writes, without importing scipy."""
-    rows, file = matrix.tocsr(), io.BytesIO()
+    rows = matrix.tocsr()
     parts = {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr}
-    np.savez(file, format=b"csr", shape=rows.shape, **parts)
+    return npz_body(format=b"csr", shape=rows.shape, **parts)
+
+
+def npz_body(**arrays: Any) -> Body:
+    file = io.BytesIO()
+    np.savez(file, **arrays)
     return Body.of_bytes(file.getvalue())
 
 

@@ -65,8 +65,6 @@ class Client:
     def submit_alignment(self, source: Data | View, target: Data | View, **options: Any) -> Job:
         """`align`, without waiting."""
         source, target = View.of(source), View.of(target)
-        if options.get("shared_features"):
-            frames.check_column_order(source.data, target.data)
         request = {
             "source": inputs.view_fields(self._session, source, "source"),
             "target": inputs.view_fields(self._session, target, "target"),

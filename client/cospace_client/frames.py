@@ -25,6 +25,16 @@ def frame_numbers(frame: Any, name: str) -> Array:
     return np.column_stack([_column_numbers(frame, column, name) for column in frame.columns])
 
 
+def column_names(data: Any, rows: Array) -> list[str] | None:
+    """The names of a frame's features, unless it merely numbers them or they hold vectors."""
+    if not is_frame(data):
+        return None
+    roles = _roles(data)
+    names = [column for column in data.columns if column not in roles]
+    named = len(names) == rows.shape[-1] and names != list(range(len(names)))
+    return list(map(str, names)) if named else None
+
+
 def split_frame(frame: Any, per_row: Mapping[str, Any], name: str) -> tuple[Any, dict[str, Any]]:
     """The frame without the columns that `per_row` names, and its ids, labels and weights."""
     named = {field: column for field, column in per_row.items() if isinstance(column, str)}
@@ -48,17 +58,6 @@ def check_indexes(views: Mapping[str, Any]) -> None:
                 "they could pair by position or by index. For position, pass arrays; for the "
                 "index, pass View(frame, ids=frame.index).",
             )
-
-
-def check_column_order(source: Any, target: Any) -> None:
-    """The service compares shared features by position, and never sees their names."""
-    if not (is_frame(source) and is_frame(target)):
-        return
-    shared = set(source.columns) & set(target.columns) - set(_roles(source))
-    first, second = ([c for c in frame.columns if c in shared] for frame in (source, target))
-    if first != second:
-        detail = "The frames have their shared columns in different orders. Put them in one order."
-        raise CospaceError("column_mismatch", detail)
 
 
 def _own_fields(frame: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeGuard
 from numpy.typing import ArrayLike
 
 from cospace_client import frames, tables
-from cospace_client.binary import npy_body, sparse_body
+from cospace_client.binary import npy_body, npz_body, sparse_body
 from cospace_client.errors import ServiceError
 from cospace_client.session import Body, FilePath, Json, Session, route
 
@@ -86,7 +86,11 @@ def upload(session: Session, data: Data, name: str, read: Mapping[str, Any]) -> 
     elif hasattr(data, "tocsr"):
         filename, body = f"{name}.npz", sparse_body(data)
     else:
-        filename, body = f"{name}.npy", npy_body(tables.numbers(data, name))
+        rows = tables.numbers(data, name)
+        if names := frames.column_names(data, rows):
+            filename, body = f"{name}.npz", npz_body(values=rows, column_names=names)
+        else:
+            filename, body = f"{name}.npy", npy_body(rows)
     try:
         record = session.json("POST", route("datasets"), body, **{"filename": filename, **read})
     except ServiceError as error:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cospace_client import tables
+from cospace_client import frames, tables
 from cospace_client.binary import NPY, Array, npy_body, read_npy
 from cospace_client.inputs import Data, View, dataset_id, is_array, pairs_field, view_fields
 from cospace_client.session import Body, FilePath, Json, Session, route
@@ -49,7 +49,7 @@ class Model:
     def transform(self, view: str, data: Data, to: str | None = None) -> Array:
         """New rows in the common space, or in view `to`'s own coordinates. One vector gives one."""
         path = self._route("transform")
-        if not is_array(data) or isinstance(data, View):
+        if not is_array(data) or isinstance(data, View) or frames.is_frame(data):
             body = Body.of_json({"view": view, "to": to, "data": self._rows(data, "data")})
             return self._session.send("POST", path, read_npy, body, headers={"Accept": NPY})
         rows = tables.numbers(data, "data")
@@ -117,7 +117,10 @@ class Model:
         if isinstance(data, View):
             return view_fields(self._session, data, name)["data"]
         if is_array(data):
-            data = np.atleast_2d(tables.numbers(data, name))
-            if data.size <= _INLINE_VALUES and np.isfinite(data).all():
-                return data.astype(np.float64)
+            rows = np.atleast_2d(tables.numbers(data, name))
+            names = frames.column_names(data, rows)
+            if rows.size <= _INLINE_VALUES and np.isfinite(rows).all():
+                inline = rows.astype(np.float64)
+                return {"columns": names, "data": inline} if names else inline
+            data = data if names else rows
         return dataset_id(self._session, data, name)

@@ -11,7 +11,7 @@ from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 from cospace_core.errors import InputError
 from cospace_core.names import Metric
 from cospace_core.parallel import blocks, parallel_map
-from cospace_core.table import Id, Label
+from cospace_core.table import Id, Label, Table
 
 _SET_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _BLOCK_VALUES = 1 << 19
@@ -138,6 +138,7 @@ class FittedView:
     ids: Sequence[Id] | None = None
     labels: Sequence[Label] | None = None
     length: float = 1.0
+    column_names: Sequence[str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,24 +160,19 @@ def unit_length(rows: Matrix) -> Matrix:
     return scaled
 
 
-def fit_view(
-    view_map: ViewMap,
-    rows: Matrix,
-    ids: Sequence[Id] | None = None,
-    labels: Sequence[Label] | None = None,
-    embedding: Array | None = None,
-) -> FittedView:
+def fit_view(view_map: ViewMap, table: Table, embedding: Array | None = None) -> FittedView:
     """Embed a view's raw rows, unless `embedding` already has them, and fit the way back."""
+    rows, ids, labels, names = table.values, table.ids, table.labels, table.column_names
     embedding = view_map.apply(rows) if embedding is None else embedding
     if view_map.distances is not None:
-        return FittedView(view_map, embedding, None, ids, labels)
+        return FittedView(view_map, embedding, None, ids, labels, column_names=names)
     enough = max(4000, _INVERSE_ROWS_AN_AXIS * embedding.shape[1])
     every = slice(None, None, max(1, rows.shape[0] // enough))
     inverse = _fit_inverse(view_map, rows[every], embedding[every])
     # Where only directions count, rows go back at the length that the view's rows usually have.
     directions = view_map.unit_input and view_map.unit_embedding
     length = float(_lengths(rows[every]).mean()) if directions else 1.0
-    return FittedView(view_map, embedding, inverse, ids, labels, length)
+    return FittedView(view_map, embedding, inverse, ids, labels, length, names)
 
 
 def _fit_inverse(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:

@@ -28,6 +28,7 @@ class _ViewMeta(Options):
     beyond: float | None = None
     ids: list[StrictStr | StrictInt] | None
     labels: list[StrictStr | StrictInt | None] | None
+    column_names: list[StrictStr] | None
 
 
 class _Meta(Options):
@@ -108,6 +109,7 @@ def _view_meta(view: FittedView) -> dict[str, Any]:
         "beyond": given.beyond if given else None,
         "ids": None if view.ids is None else list(view.ids),
         "labels": None if view.labels is None else list(view.labels),
+        "column_names": None if view.column_names is None else list(view.column_names),
     }
 
 
@@ -140,7 +142,8 @@ def _unpack_view(name: str, meta: Mapping[str, Any], arrays: Mapping[str, Array]
     view_map = ViewMap(mean, projection, meta["unit_input"], meta["unit_embedding"], distances)
     inverse = None if distances else extra
     embedding = arrays[f"{name}.embedding"]
-    return FittedView(view_map, embedding, inverse, meta["ids"], meta["labels"], meta["length"])
+    described = {field: meta[field] for field in ("ids", "labels", "length", "column_names")}
+    return FittedView(view_map, embedding, inverse, **described)
 
 
 def _check_version(version: int) -> None:
@@ -215,6 +218,11 @@ def _check_view(name: str, view: FittedView, dimension: int) -> None:
     for field, entries in (("ids", view.ids), ("labels", view.labels)):
         if entries is not None and len(entries) != rows:
             raise _damaged(f"{name} has {rows} rows but {len(entries)} {field}")
+    columns = (
+        rows if "training_rows" in arrays else arrays.get("landmarks", view.map.mean).shape[-1]
+    )
+    if view.column_names is not None and len(view.column_names) != columns:
+        raise _damaged(f"{name} has {columns} columns but {len(view.column_names)} column_names")
 
 
 def _damaged(cause: str) -> InputError:

@@ -29,6 +29,7 @@ class Table:
     labels: Sequence[Label] | None = None
     weights: Array | None = None
     pairs: Sequence[tuple[Id, Id]] | None = None
+    column_names: Sequence[str] | None = None
 
     @property
     def rows(self) -> int:
@@ -89,7 +90,7 @@ def check_spread(values: Matrix, name: str) -> None:
 def _rows_differ(values: Matrix) -> bool:
     if isinstance(values, np.ndarray):
         return bool((values[0] != values[-1]).any() or np.ptp(values, axis=0).any())
-    return bool((values.max(axis=0) != values.min(axis=0)).nnz)
+    return bool((values.max(axis=0).toarray() != values.min(axis=0).toarray()).any())
 
 
 def read_pairs(table: Table, name: str) -> list[tuple[Id, Id]]:

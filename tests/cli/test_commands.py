@@ -114,3 +114,14 @@ def test_jobs_are_listed_and_canceled(start_service):
     assert f"{job.id} " in cospace("jobs --status queued", url).stdout
     cospace(f"cancel {job.id}", url)
     assert job.refresh().status == "canceled"
+
+
+def test_transform_pairs_columns_by_name(service, folder):
+    with Client(service.url) as client:
+        model = client.embed({"a": "a.csv", "b": "b.csv"}).model
+        model.save("model.npz")
+        expected = model.transform("b", "b.csv")
+    pd.read_csv("b.csv").iloc[:, ::-1].to_csv("reversed.csv", index=False)
+    for name in ("model.npz", model.name):
+        cospace(f"transform {name} reversed.csv --view b -o new.npy --force", service.url)
+        assert np.load("new.npy") == pytest.approx(expected)

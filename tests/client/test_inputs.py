@@ -58,12 +58,6 @@ def test_a_frames_bookkeeping_columns_are_never_features(client):
     assert np.allclose(result.model.transform("source", frame), result.embedding("source"))
 
 
-def test_shared_features_in_two_orders_are_refused(client):
-    frame = pd.DataFrame(SHAPE, columns=["x", "y", "z"])
-    with pytest.raises(CospaceError, match="different orders"):
-        client.align(frame, frame[["z", "y", "x"]], shared_features=True)
-
-
 def test_a_file_gives_its_named_columns(client, tmp_path):
     path = write_csv(tmp_path / "a.csv", SHAPE, kind=LABELS, serial=range(500, 500 + ROWS))
     result = client.align(View(str(path), ids="serial", labels="kind"), MOVED)

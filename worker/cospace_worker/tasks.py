@@ -12,6 +12,7 @@ from cospace_core.fusion import embed as fusion
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.parallel import use_cores
 from cospace_core.schema import Report
+from cospace_core.shared_features import align_by_name
 from cospace_core.solution import Progress, Solution
 from cospace_core.table import Table
 from cospace_worker.attempt import Attempt, current_attempt
@@ -37,7 +38,7 @@ def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> S
         return fusion.embed(spec.views(tables), EmbeddingOptions(**spec.options), progress)
     options = AlignmentOptions(**spec.options)
     source, target = tables["source"], tables["target"]
-    return alignment.align(source, target, options, tables.get(ANCHORS), progress)
+    return align_by_name(source, target, options, tables.get(ANCHORS), progress)
 
 
 def warm_up() -> None:

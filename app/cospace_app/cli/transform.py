@@ -17,8 +17,10 @@ from cospace_app.exports.writers import export
 from cospace_app.readers import ReadLimits, ReadOptions, read_file
 from cospace_client import Client
 from cospace_core import model_file
-from cospace_core.arrays import Array, Matrix
+from cospace_core.arrays import Array
+from cospace_core.queries.transform import in_fitted_order
 from cospace_core.queries.transform import transform as apply_model
+from cospace_core.table import Table
 
 _MODEL_HELP = "A `model.npz` file, or a job's id or a kept model's name on a running service."
 
@@ -53,7 +55,14 @@ def transform(
         table, report = read_file(file, file.name, ReadOptions(**read.values()))
         for note in report.notes:
             say(note, error=True)
-        chunks = export(Rows.of(_mapped(model, view, table.values, to, url), table.ids), ending)
+        if Path(model).is_file() or Path(model).suffix == ".npz":
+            mapped = _by_file(Path(model), view, table, to)
+        else:
+            with Client(url) as client:
+                # An array has no column names, so a file that has them goes as it is.
+                data = client.upload(file, **read.values()) if table.column_names else table.values
+                mapped = client.model(model).transform(view, data, to)
+        chunks = export(Rows.of(mapped, table.ids), ending)
         with output.open("wb") if output else nullcontext(sys.stdout.buffer) as stream:
             stream.writelines(chunks)
 
@@ -66,11 +75,7 @@ def _ending(output: Path | None) -> ExportFormat:
     return cast(ExportFormat, ending)
 
 
-def _mapped(model: str, view: str, rows: Matrix, to: str | None, url: str | None) -> Array:
-    path = Path(model)
-    if path.is_file() or path.suffix == ".npz":
-        with path.open("rb") as file:
-            fitted = model_file.read_model(file, ReadLimits().max_bytes)
-        return apply_model(fitted, view, rows, to)
-    with Client(url) as client:
-        return client.model(model).transform(view, rows, to)
+def _by_file(path: Path, view: str, table: Table, to: str | None) -> Array:
+    with path.open("rb") as file:
+        model = model_file.read_model(file, ReadLimits().max_bytes)
+    return apply_model(model, view, in_fitted_order(model, view, table).values, to)

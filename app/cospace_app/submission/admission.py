@@ -7,6 +7,7 @@ import numpy as np
 from cospace_core.alignment.checks import check_alignment, estimate_alignment_bytes
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.arrays import Array
+from cospace_core.columns import shared_order
 from cospace_core.errors import InputError
 from cospace_core.fusion.checks import check_embedding, estimate_embedding_bytes
 from cospace_core.fusion.options import EmbeddingOptions
@@ -61,7 +62,10 @@ def _check_and_estimate(spec: Spec, tables: Mapping[str, Table]) -> int:
         options = EmbeddingOptions(**spec.options)
         return estimate_embedding_bytes(check_embedding(spec.views(tables), options), options)
     source, target = tables["source"], tables["target"]
-    check_alignment(source, target, AlignmentOptions(**spec.options), tables.get(ANCHORS))
+    alignment = AlignmentOptions(**spec.options)
+    if alignment.shared_features:
+        shared_order(source, target)
+    check_alignment(source, target, alignment, tables.get(ANCHORS))
     return estimate_alignment_bytes((source.rows, source.columns), (target.rows, target.columns))
 
 

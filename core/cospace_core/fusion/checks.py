@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cospace_core.arrays import Array
+from cospace_core.columns import in_row_order
 from cospace_core.errors import InputError
 from cospace_core.fusion.graphs import read_graphs
 from cospace_core.fusion.join import Join, join_views
@@ -39,7 +40,7 @@ def check_embedding(views: Sequence[View], options: EmbeddingOptions) -> Problem
     _check_names(views)
     for view in views:
         _check_options(view)
-    checked = read_graphs(views)
+    checked = read_graphs([_square_in_order(view) for view in views])
     for view in checked:
         _check_view(view)
     join = _join(checked)
@@ -87,6 +88,16 @@ def _check_options(view: View) -> None:
             )
     if view.table.pairs is not None and view.options.kind != "graph":
         raise InputError("bad_view", f'{view.place} is an edge list. Set its kind to "graph".')
+
+
+def _square_in_order(view: View) -> View:
+    if view.options.kind == "features":
+        return view
+    table = in_row_order(view.table, view.place)
+    # A graph's header may be an edge list's, which does not name the nodes.
+    return View(
+        replace(table, column_names=None) if view.options.kind == "graph" else table, view.options
+    )
 
 
 def _check_view(view: View) -> None:

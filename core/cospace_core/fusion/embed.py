@@ -114,7 +114,7 @@ def _fit_views(
             unit_embedding=settings.unit_embedding,
         )
         embedding = unit_rows(embedding) if settings.unit_embedding else embedding
-        return fit_view(view_map, table.values, table.ids, table.labels, embedding)
+        return fit_view(view_map, table, embedding)
 
     return parallel_map(fit_one, range(len(scalings)))
 

@@ -1,15 +1,16 @@
 """New rows into the common space, or on into another view's own coordinates."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from cospace_core.arrays import Array, Matrix
+from cospace_core.columns import column_order, take_columns
 from cospace_core.errors import InputError
 from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model
-from cospace_core.table import check_finite
+from cospace_core.table import Id, Table, check_finite
 
 # Of the fitted rows' size. Searches square it, in single precision.
 _FARTHEST = 1e15
@@ -68,6 +69,19 @@ def find_view(model: Model, name: str, field: str) -> FittedView:
         known = ", ".join(map(repr, model.views))
         raise InputError("unknown_view", f"{field} is {name!r}, but the model's views are {known}.")
     return model.views[name]
+
+
+def in_fitted_order(model: Model, view: str, table: Table, field: str = "data") -> Table:
+    """The table with its named columns where the view expects them."""
+    if table.column_names is None:
+        return table
+    fitted = find_view(model, view, "to" if field == "corpus" else "view")
+    wanted: Sequence[Id] | None = fitted.column_names
+    if isinstance(distances := fitted.map.distances, Dissimilarities):
+        wanted = fitted.ids or wanted
+        if wanted and table.columns <= len(distances.training_rows):
+            wanted = [wanted[row] for row in distances.training_rows]
+    return take_columns(table, column_order(table.column_names, wanted, (field, f"view {view!r}")))
 
 
 def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data") -> Array:

@@ -3,12 +3,15 @@
 import numpy as np
 
 from cospace_core.model import Model, ViewMap, fit_view
+from cospace_core.table import Table
 
 
 def plain_model(source, target, labels=None, hubness=False, ids=(None, None)):
     identity = ViewMap(np.zeros(source.shape[1]), np.eye(source.shape[1]))
     views = {
-        "source": fit_view(identity, source, ids[0], None if labels is None else list(labels)),
-        "target": fit_view(identity, target, ids[1]),
+        "source": fit_view(
+            identity, Table(source, ids[0], None if labels is None else list(labels))
+        ),
+        "target": fit_view(identity, Table(target, ids[1])),
     }
     return Model("alignment", views, hubness)

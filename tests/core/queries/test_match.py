@@ -26,8 +26,8 @@ def test_a_similarity_lands_exactly_even_on_a_flat_target():
     turn = np.linalg.qr(RNG.normal(size=(3, 3)))[0]
     source = SOURCE[:, :3]
     views = {
-        "source": fit_view(ViewMap(np.ones(3), turn), source),
-        "target": fit_view(ViewMap(np.full(3, 5.0), np.eye(3) / 2), source * [1, 1, 0]),
+        "source": fit_view(ViewMap(np.ones(3), turn), Table(source)),
+        "target": fit_view(ViewMap(np.full(3, 5.0), np.eye(3) / 2), Table(source * [1, 1, 0])),
     }
     found = transform(Model("alignment", views), "source", source, to="target")
     np.testing.assert_allclose(found, 2 * (source - 1) @ turn + 5)
@@ -44,7 +44,8 @@ def test_rows_map_into_another_views_coordinates(unit):
 def test_directions_go_back_at_the_views_usual_length():
     directions = ViewMap(np.zeros(20), np.eye(20), unit_input=True, unit_embedding=True)
     model = Model(
-        "alignment", {"a": fit_view(directions, SOURCE), "b": fit_view(directions, 7 * TARGET)}
+        "alignment",
+        {"a": fit_view(directions, Table(SOURCE)), "b": fit_view(directions, Table(7 * TARGET))},
     )
     np.testing.assert_allclose(transform(model, "a", SOURCE, to="b"), 7 * SOURCE, atol=1e-9)
 

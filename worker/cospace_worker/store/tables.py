@@ -50,7 +50,8 @@ def write_table(blobs: Blobs, table: Table, read: dict[str, Any] | None = None) 
     )
     if table.weights is not None:
         arrays["weights"] = table.weights
-    meta = {"shape": values.shape, "ids": table.ids, "labels": table.labels, "pairs": table.pairs}
+    names = {field: getattr(table, field) for field in ("ids", "labels", "pairs", "column_names")}
+    meta = {"shape": values.shape, **names}
     info = TableInfo(
         rows=table.rows,
         columns=table.columns,
@@ -74,7 +75,8 @@ def read_table(blobs: Blobs, blob: str, stand_in: Array | None = None) -> Table:
         data, indices, indptr = (arrays[part] for part in _SPARSE_PARTS)
         values = csr_array((data, indices, indptr), shape=tuple(meta["shape"]))
     pairs = meta["pairs"] and [(first, second) for first, second in meta["pairs"]]
-    return Table(values, meta["ids"], meta["labels"], arrays.get("weights"), pairs)
+    weights = arrays.get("weights")
+    return Table(values, meta["ids"], meta["labels"], weights, pairs, meta["column_names"])
 
 
 class Datasets:

@@ -24,10 +24,20 @@ def read_hdf5(source: Source) -> Table:
         if not isinstance(file.get("obs"), h5py.Group):
             source.found["format"] = "mat" if source.start(6) == b"MATLAB" else "hdf5"
             return read_named(source, arrays)
-        index = "obs/" + _text(file["obs"].attrs.get("_index", "_index"))
-        arrays = {name: array for name, array in arrays.items() if name.startswith(_ANNDATA_PARTS)}
+        key = source.options.key or "X"
+        genes = _index(file, "raw/var" if key == "raw/X" else "var")
+        header = None if key.startswith("obs") else genes
+        arrays = {n: it for n, it in arrays.items() if n.startswith(_ANNDATA_PARTS) or n == header}
         source.found["format"] = "h5ad"
-        return read_named(source, arrays, "X" if "X" in arrays else None, index)
+        return read_named(
+            source, arrays, "X" if "X" in arrays else None, _index(file, "obs"), header
+        )
+
+
+def _index(file: Any, frame: str) -> str:
+    """The array that names the rows of one of AnnData's frames."""
+    attributes = file[frame].attrs if frame in file else {}
+    return f"{frame}/{_text(attributes.get('_index', '_index'))}"
 
 
 def _arrays(source: Source, file: Any) -> dict[str, Stored]:

@@ -1,6 +1,6 @@
 """Picks the matrix, ids, labels and weights out of a file of named arrays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -11,6 +11,8 @@ from cospace_app.readers.arrays.matrices import check_matrix, to_values
 from cospace_app.readers.names import is_id_name, is_label_name, to_ids, to_labels, to_weights
 from cospace_app.readers.source import Source, listing, quoted
 from cospace_core.table import Table, check_lengths
+
+_COLUMN_NAMES = ("column_names", "columns", "feature_names", "var_names")
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,13 @@ class Stored:
 
 
 def read_named(
-    source: Source, arrays: Mapping[str, Stored], key: str | None = None, ids: str | None = None
+    source: Source,
+    arrays: Mapping[str, Stored],
+    key: str | None = None,
+    ids: str | None = None,
+    header: str | None = None,
 ) -> Table:
-    """`key` and `ids` are the format's own defaults, where it has any."""
+    """`key`, `ids` and `header` are the format's own defaults, where it has any."""
     key = source.found["key"] = source.options.key or key or _only_matrix(source, arrays)
     matrix = _find(source, arrays, key, "key")
     check_matrix(source, matrix.shape, matrix.dtype)
@@ -68,9 +74,24 @@ def read_named(
     weights = column("weight_column", None)
     if labels and not source.options.label_column and _are_measurements(labels):
         labels = source.found["label_column"] = None
-    if unused := [name for name in arrays if name not in source.found.values()]:
+    header = _find_header(arrays, [header] if header else _COLUMN_NAMES, values.shape[1])
+    if unused := [name for name in arrays if name not in (header, *source.found.values())]:
         source.notes.append(f"Not used: {listing(unused)}.")
-    return Table(values, to_ids(names), to_labels(labels), to_weights(source, weights))
+    titles = _read_header(source, arrays[header]) if header else None
+    return Table(
+        values, to_ids(names), to_labels(labels), to_weights(source, weights), None, titles
+    )
+
+
+def _find_header(arrays: Mapping[str, Stored], names: Sequence[str], columns: int) -> str | None:
+    """The array that names the matrix's columns."""
+    texts = (name for name in names if name in arrays and not arrays[name].numeric)
+    return next((n for n in texts if arrays[n].vector and prod(arrays[n].shape) == columns), None)
+
+
+def _read_header(source: Source, stored: Stored) -> list[str]:
+    source.check_bytes(prod(stored.shape) * (stored.dtype.itemsize if stored.dtype else 0))
+    return list(map(str, to_ids(np.ravel(stored.load(None)).tolist()) or []))
 
 
 def _are_measurements(entries: list[Any]) -> bool:

@@ -83,7 +83,12 @@ class Assembly:
             raise source.error("ragged_rows", f"lacks a name in row {row} (counting from 0).")
         self._report()
         pairs = list(zip(*ends, strict=True)) or None
-        return Table(values, ids or None, labels or None, weights, pairs)
+        return Table(values, ids or None, labels or None, weights, pairs, self._names(values))
+
+    def _names(self, values: Array) -> list[str] | None:
+        """A column of vectors does not name their entries."""
+        names = [column.name or "" for column in self._roles.values]
+        return names if any(names) and len(names) == values.shape[1] else None
 
     def _column(self, column: Column) -> Any:
         chunks = self._aside[column]

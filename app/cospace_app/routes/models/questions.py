@@ -18,7 +18,7 @@ from cospace_core.queries.classify import classify, classify_cost
 from cospace_core.queries.evaluate import Evaluation, evaluate
 from cospace_core.queries.match import match
 from cospace_core.queries.options import ClassifyOptions, EvaluateOptions, MatchOptions
-from cospace_core.queries.transform import find_view
+from cospace_core.queries.transform import find_view, in_fitted_order
 from cospace_core.schema import Options
 from cospace_core.table import Id, Table, read_pairs
 
@@ -98,7 +98,7 @@ async def evaluate_model(model: str, request: Request, context: Context) -> Eval
 
 
 def _match(service: Service, model: Model, body: MatchRequest) -> Response:
-    data, corpus = _load(service, body.data, "data"), _load(service, body.corpus, "corpus")
+    data, corpus = _load_both(service, model, body)
     queries, rows = _count(model, body.view, "view", data), _count(model, body.to, "to", corpus)
     check_limit(service, "max_query_pairs", queries * rows)
     check_limit(service, "max_reply_values", 3 * queries * min(body.k, rows))
@@ -109,13 +109,13 @@ def _match(service: Service, model: Model, body: MatchRequest) -> Response:
 
 
 def _classify(service: Service, model: Model, body: ClassifyRequest) -> Response:
-    data = _load(service, body.data, "data")
+    data = _load(service, model, body.view, body.data, "data")
     _check_classify(service, model, body, data)
     return json_answer(vars(classify(model, body, _values(data))))
 
 
 def _evaluate(service: Service, model: Model, body: EvaluateRequest) -> Evaluation:
-    data, corpus = _load(service, body.data, "data"), _load(service, body.corpus, "corpus")
+    data, corpus = _load_both(service, model, body)
     pairs = _dataset_pairs(service, body.pairs) if isinstance(body.pairs, str) else body.pairs
     queries, rows = _count(model, body.view, "view", data), _count(model, body.to, "to", corpus)
     check_limit(service, "max_query_pairs", min(queries, len(pairs or ()) or queries) * rows)
@@ -133,8 +133,17 @@ def _check_classify(
     check_limit(service, "max_reply_values", values)
 
 
-def _load(service: Service, data: Data | None, field: str) -> Table | None:
-    return None if data is None else load_table(service.store, data, field)
+def _load_both(
+    service: Service, model: Model, body: MatchRequest | EvaluateRequest
+) -> tuple[Table | None, Table | None]:
+    data = _load(service, model, body.view, body.data, "data")
+    return data, _load(service, model, body.to, body.corpus, "corpus")
+
+
+def _load(service: Service, model: Model, view: str, data: Data | None, field: str) -> Table | None:
+    if data is None:
+        return None
+    return in_fitted_order(model, view, load_table(service.store, data, field), field)
 
 
 def _values(table: Table | None) -> Matrix | None:

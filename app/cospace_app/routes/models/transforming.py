@@ -21,7 +21,12 @@ from cospace_core.arrays import Matrix
 from cospace_core.model import Model
 from cospace_core.parallel import blocks
 from cospace_core.queries.options import TransformOptions
-from cospace_core.queries.transform import output_columns, transform, transform_pieces
+from cospace_core.queries.transform import (
+    in_fitted_order,
+    output_columns,
+    transform,
+    transform_pieces,
+)
 
 router = APIRouter()
 
@@ -62,7 +67,7 @@ async def transform_rows(
         body = await read_json(request, TransformRequest)
         body = body.model_copy(update={"to": body.to or to})
         as_npy = _NPY in request.headers.get("accept", "")
-        heavy = isinstance(body.data, str) or body.data.nbytes > LIGHT_BYTES
+        heavy = isinstance(body.data, str) or 8 * body.data.rows * body.data.columns > LIGHT_BYTES
         return await context.offload(lambda: _from_json(context, load(), body, as_npy), heavy)
     options = validate(in_query, TransformOptions)
     if 0 < int(request.headers.get("content-length", 0)) <= LIGHT_BYTES // 4:
@@ -73,7 +78,7 @@ async def transform_rows(
 
 
 def _from_json(service: Service, model: Model, body: TransformRequest, as_npy: bool) -> Response:
-    rows = load_table(service.store, body.data, "data").values
+    rows = in_fitted_order(model, body.view, load_table(service.store, body.data, "data")).values
     width = output_columns(model, body.view, rows.shape[1], body.to)
     if as_npy:
         pieces = (rows[cut] for cut in blocks(rows.shape[0], _piece_rows(rows.shape[1], width)))

@@ -1,0 +1,117 @@
+"""Pairs columns by their names, where both sides have names that say something."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from unicodedata import normalize
+
+import numpy as np
+
+from cospace_core.arrays import Array
+from cospace_core.errors import InputError
+from cospace_core.table import Id, Table
+
+# R and databases rewrite these in the names that they are given.
+_SEPARATORS = str.maketrans(" _-", "...")
+_FIRST_COUNTER = re.compile(r"(\D*)(0{0,8}[0-3])")
+_SHOWN = 5
+
+
+def column_order(
+    given: Sequence[Id] | None, wanted: Sequence[Id] | None, places: tuple[str, str]
+) -> Array | None:
+    """Where each wanted column stands among the given ones, or None to go by position.
+
+    `places` name the two sides in a refusal.
+
+    >>> column_order(["y", "z", "x"], ["x", "y", "z"], ("data", "the model")).tolist()
+    [2, 0, 1]
+    """
+    if not given or not wanted or given == wanted:
+        return None
+    names = [str(name) for name in given], [str(name) for name in wanted]
+    counted = {_counter_prefix(side) for side in names} - {None}
+    first, second = _keys(names)
+    if "" in counted or first == second or set(first).isdisjoint(filter(None, second)):
+        return None
+    if set(first) != set(second):
+        if counted:
+            return None
+        own = _missing(names[0], first, second), _missing(names[1], second, first)
+        faults = [f"only {place} has {it}" for place, it in zip(places, own, strict=True) if it]
+        raise _mismatch(places, "; ".join(faults))
+    for place, side in zip(places, names, strict=True):
+        if len(set(side)) < len(side):
+            raise _mismatch(places, f"{place} repeats {Counter(side).most_common(1)[0][0][:60]!r}")
+    position = {key: index for index, key in enumerate(first)}
+    return np.array([position[key] for key in second])
+
+
+def take_columns(table: Table, order: Array | None) -> Table:
+    if order is None or table.column_names is None:
+        return table
+    values = table.values
+    # Indexing would give column-major values, and the solvers read rows.
+    values = values.take(order, axis=1) if isinstance(values, np.ndarray) else values[:, order]
+    return replace(table, values=values, column_names=[table.column_names[at] for at in order])
+
+
+def shared_order(source: Table, target: Table) -> Array | None:
+    """The source's columns in the target's order, for sets that share their features."""
+    return column_order(source.column_names, target.column_names, ("source", "target"))
+
+
+def in_row_order(table: Table, place: str) -> Table:
+    """A labelled square matrix, with its columns in the order of its rows."""
+    if table.column_names is None or table.rows != table.columns:
+        return table
+    names, ids = list(table.column_names), [str(name) for name in table.ids or []]
+    numbers = sorted(names, key=lambda name: (len(name), name))
+    if ids in ([], numbers) and _counter_prefix(numbers) == "":
+        # The rows are only numbered, and the header has those numbers in some order.
+        return table if names == numbers else take_columns(table, np.argsort(list(map(int, names))))
+    if len(ids) != table.rows:
+        return table
+    own, rows = _keys((names, ids))
+    shared = set(own) & set(rows)
+    # A header may spell some names in its own way, which is harmless while none has moved.
+    if all(name == row for name, row in zip(own, rows, strict=True) if name in shared):
+        return table
+    return take_columns(table, column_order(names, ids, (f"{place}'s header", "its id column")))
+
+
+def _counter_prefix(names: list[str]) -> str | None:
+    """`V` for V1, V2, V3, and None for names that do more than count the columns."""
+    if first := _FIRST_COUNTER.fullmatch(names[0]):
+        prefix, digits = first.groups()
+        if all(
+            name == f"{prefix}{at:0{len(digits)}}" for at, name in enumerate(names, int(digits))
+        ):
+            return prefix
+    return None
+
+
+def _keys(sides: tuple[list[str], list[str]]) -> tuple[list[str], list[str]]:
+    """Names without their case and separators, unless those tell two columns apart."""
+    first, second = (
+        [normalize("NFC", name).strip().casefold().translate(_SEPARATORS) for name in side]
+        for side in sides
+    )
+    distinct = [len(set(side)) for side in (first, second, *sides)]
+    return (first, second) if distinct[:2] == distinct[2:] else sides
+
+
+def _missing(names: list[str], keys: list[str], others: list[str]) -> str:
+    known = set(others)
+    own = [name for name, key in zip(names, keys, strict=True) if key not in known]
+    more = f" and {len(own) - _SHOWN} more" if len(own) > _SHOWN else ""
+    return ", ".join(repr(name[:60]) for name in own[:_SHOWN]) + more
+
+
+def _mismatch(places: tuple[str, str], cause: str) -> InputError:
+    return InputError(
+        "column_mismatch",
+        f"The columns of {places[0]} and {places[1]} cannot be paired by name: {cause}. "
+        "Give both the same columns, or leave the names out to pair them by position.",
+    )
