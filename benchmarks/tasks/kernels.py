@@ -42,7 +42,7 @@ def _marginal_error(plan: Array) -> float:
 
 
 def transport(bench: Bench, seed: int) -> Iterator[Figure]:
-    """A Gaussian against a uniform cube, at an epsilon where the peers' kernels do not underflow."""
+    """A Gaussian against a cube, at an epsilon where the peers' kernels do not underflow."""
     rng = np.random.default_rng(seed)
     for rows, (columns, blur) in product((1000, 4000), ((3, 0.02), (64, 0.02))):
         x, y = rng.normal(size=(rows, columns)), rng.uniform(-1.7, 1.7, (rows, columns))

@@ -99,7 +99,7 @@ class Search:
             float(structure),
             self.judge.looseness(best.pose),
             lead,
-            bool(pinned),
+            bool(pinned), min(level.axes),
         )
 
     def _standing(self, best: Fit) -> tuple[Fit, list[tuple[Fit, float]]]:

@@ -29,6 +29,7 @@ class Evidence:
     looseness: to the other side's 30 nearest rows; 1 where both fill the same places.
     lead: by how many standard errors the pose beats its best rival.
     pinned: whether the anchors fix the pose and agree with it.
+    axes: on how many axes all this was measured.
     """
 
     closeness: float
@@ -37,6 +38,7 @@ class Evidence:
     looseness: float
     lead: float
     pinned: bool
+    axes: int
 
     @property
     def explained(self) -> float:
@@ -46,8 +48,10 @@ class Evidence:
 
     @property
     def needed_lead(self) -> float:
-        """Where no pose fits closely, one of them will be the least bad by a fair margin."""
-        return CLEAR_LEAD * (1 if self.closeness < TIGHT else 1.3 * max(self.looseness, 1))
+        """Where no pose fits closely, or many axes let any pose fit, one will lead by chance."""
+        if self.closeness < TIGHT:
+            return CLEAR_LEAD
+        return CLEAR_LEAD * max(1.3, self.axes / 18) * max(self.looseness, 1)
 
     @property
     def verdict(self) -> Verdict:

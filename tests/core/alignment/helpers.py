@@ -31,11 +31,11 @@ def moons(rng, rows=300):
 
 
 def two_models(rows, columns=(96, 128), seed=0):
-    """The same objects, from 60 uneven topics, as two embedding models might see them."""
+    """The same objects, from 120 uneven topics, as two embedding models might see them."""
     rng = np.random.default_rng(seed)
-    topics = rng.choice(60, rows, p=rng.dirichlet(np.full(60, 4)))
-    objects = rng.normal(size=(60, 64))[topics] + 0.6 * rng.normal(size=(rows, 64))
-    objects *= np.arange(1, 65) ** -0.2
+    topics = rng.choice(120, rows, p=rng.dirichlet(np.full(120, 1)))
+    objects = rng.normal(size=(120, 64))[topics] + 0.6 * rng.normal(size=(rows, 64))
+    objects *= np.arange(1, 65) ** -0.3
     bases = [np.linalg.qr(rng.normal(size=(size, 64)))[0].T for size in columns]
     return [objects @ basis + 0.05 * rng.normal(size=(rows, basis.shape[1])) for basis in bases]
 
@@ -48,7 +48,7 @@ def accuracy(solution, source, target):
     """How often row i of `source` lands nearest to row i of `target`."""
     views = solution.model.views
     distances = cdist(views["source"].map.apply(source), views["target"].map.apply(target))
-    return (distances.argmin(axis=1) == np.arange(len(source))).mean()
+    return (distances.argmin(axis=1) == np.arange(source.shape[0])).mean()
 
 
 def verdict(solution):

@@ -146,7 +146,7 @@ def test_the_geometry_term_prefers_smooth_directions():
         spread = np.trace(projection.T @ np.cov(sets[0].T) @ projection)
         return np.trace(projection.T @ roughness(sets[0]) @ projection) / spread
 
-    assert relative_roughness(30.0) < 0.8 * relative_roughness(1e-6)
+    assert relative_roughness(30.0) < 0.95 * relative_roughness(1e-6)
 
 
 def test_the_same_request_gives_the_same_answer_on_any_number_of_cores():

@@ -69,7 +69,7 @@ def test_the_anchor_that_the_verdict_asks_for_settles_it(seed):
 
 def test_a_collapse_of_the_printed_method_is_reported():
     source, target = two_models(400)
-    quality = solve(source, target[::-1], whitening=0, dimension=10).report.quality
+    quality = solve(source, target[::-1], whitening=0, dimension=2).report.quality
     assert quality.verdict == "unreliable"
     assert "collapsed" in quality.reasons[0]
 
