@@ -16,6 +16,7 @@ from cospace_core.table import Id, Label, Table
 _SET_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _BLOCK_VALUES = 1 << 19
 _INVERSE_ROWS_AN_AXIS = 50
+_SINGLE_CONDITION = 1e4
 
 
 @dataclass(frozen=True)
@@ -181,15 +182,27 @@ def _fit_inverse(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:
     if projection.shape[0] <= projection.shape[1] and not view_map.unit_embedding:
         return np.linalg.pinv(projection)
     wide = embedding.astype(np.float64)
-    weights = wide @ np.linalg.pinv(wide.T @ wide, 1e-10, hermitian=True)
+    squares, axes = np.linalg.eigh(wide.T @ wide)
+    kept = squares > 1e-10 * squares[-1]
+    solver = (axes[:, kept] / squares[kept]) @ axes[:, kept].T
+    # Solving magnifies the products' rounding, so single precision needs axes of like size.
+    single = rows.dtype == np.float32 and squares[-1] < _SINGLE_CONDITION * squares[0]
+    ordinary = 1e-10 < squares[-1] < 1e20
+    return np.asarray(solver @ _cross(view_map, rows, embedding if single and ordinary else wide))
+
+
+def _cross(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:
+    """The embedding's products with the centred rows, in the embedding's precision."""
+    sums = embedding.sum(axis=0, dtype=np.float64)
     if not isinstance(rows, np.ndarray):
         rows = unit_length(rows) if view_map.unit_input else rows
-        return np.asarray((rows.T @ weights).T - np.outer(weights.sum(axis=0), view_map.mean))
-    inverse = np.zeros(projection.T.shape)
-    for block in blocks(len(rows), 2048):
+        return np.asarray((rows.T @ embedding.astype(float)).T - np.outer(sums, view_map.mean))
+    mean = view_map.mean.astype(embedding.dtype)
+    products = np.outer(sums, mean - view_map.mean)
+    for block in blocks(len(rows), 1024):
         part = unit_rows(rows[block]) if view_map.unit_input else rows[block]
-        inverse += weights[block].T @ (part - view_map.mean)
-    return inverse
+        products += embedding[block].T @ (part - mean)
+    return products
 
 
 def _lengths(rows: Matrix) -> Array:

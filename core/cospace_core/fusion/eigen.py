@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from cospace_core.arrays import Array
+from cospace_core.arrays import Array, unit_rows
 from cospace_core.parallel import blocks, parallel_map
 
 _DIRECT_SIZE = 600
@@ -53,6 +53,31 @@ def top_eigenvectors(matrix: Array, count: int, exact: bool = True) -> Array:
         wanted = (size - count, size - 1)
         return scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)[1][:, ::-1]
     return top_eigenpairs(matrix, count, exact).vectors
+
+
+def rough_bordered_eigenvectors(matrix: Array, split: int, count: int) -> Array | None:
+    """Rough top eigenvectors of [[A, B], [B', 0]], or None where this gains or gives too little.
+
+    The part u of one with value v solves (A + B B' / v) u = v u, and the rest is B' u / v. One
+    typical v gives a smaller eigenproblem whose vectors nearly span those of all the top values.
+    """
+    spare = count + max(count // 2, _BLOCK)
+    size = len(matrix)
+    if not (_DIRECT_SIZE < size <= _FLAT_SIZE and 4 * spare <= split <= 0.7 * size):
+        return None
+    border = matrix[:split, split:]
+    probes = np.random.default_rng(0).standard_normal((8, size)).astype(matrix.dtype)
+    for _ in range(3):
+        probes = unit_rows(probes @ matrix)
+    typical = float(np.linalg.norm(probes @ matrix, axis=1).mean()) or 1.0
+    first = top_eigenvectors(matrix[:split, :split] + border @ border.T / typical, spare, False)
+    second = np.linalg.qr(border.T @ first)[0]
+    images = np.hstack([matrix[:, :split] @ first, matrix[:, split:] @ second])
+    values, mixes = _eigh(np.vstack([first.T @ images[:split], second.T @ images[split:]]))
+    values, mixes = values[::-1][:count], mixes[:, ::-1][:, :count]
+    vectors = np.vstack([first @ mixes[:spare], second @ mixes[spare:]])
+    residuals = np.linalg.norm(images @ mixes - vectors * values, axis=0)
+    return vectors if residuals.max() <= _ROUGH_TOLERANCE * values[0] else None
 
 
 def lanczos(

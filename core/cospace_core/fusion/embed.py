@@ -9,7 +9,7 @@ from cospace_core.arrays import Array, column_signs, unit_rows
 from cospace_core.fusion.checks import Problem, check_embedding
 from cospace_core.fusion.gcca import Fit, fit_gcca
 from cospace_core.fusion.heldout import make_folds
-from cospace_core.fusion.moments import Objects, measure_moments
+from cospace_core.fusion.moments import Objects, Turn, measure_moments
 from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
 from cospace_core.fusion.report import EmbeddingReport
 from cospace_core.fusion.scaling import Scaling, scale_view
@@ -79,23 +79,23 @@ def _training_objects(problem: Problem, scalings: Sequence[Scaling]) -> tuple[Ob
     """The training objects' coordinates, and the unit that each view was divided by."""
     rows = problem.join.rows[:, problem.training]
     dtype = np.result_type(*(scaling.rows for scaling in scalings))
-    views, units = [], []
-    for scaling, own in zip(scalings, rows, strict=True):
+    views, units, turns = [], [], {}
+    for index, (scaling, own) in enumerate(zip(scalings, rows, strict=True)):
         unit = float(np.sqrt(scaling.axes.eigenvalues.sum() / (own >= 0).sum()))
         view = scaling.rows.astype(dtype, copy=False)
+        centre = np.asarray(0 if scaling.turn is None else scaling.map.mean, dtype)
         # GCCA does not depend on units, so ordinary ones are left, which saves a copy.
         unit = 1.0 if 1e-3 < unit < 1e3 else unit
         if unit != 1 or not np.array_equal(own, np.arange(len(view))):
             view = view[own]
+            view -= centre
             view /= unit
             view[own < 0] = 0
+            centre = np.zeros_like(centre)
+        if scaling.turn is not None:
+            turns[index] = Turn(centre, scaling.turn, scaling.axes.eigenvalues / unit**2)
         views.append(view)
         units.append(unit)
-    turns = {
-        index: (scaling.turn, scaling.axes.eigenvalues / units[index] ** 2)
-        for index, scaling in enumerate(scalings)
-        if scaling.turn is not None
-    }
     return Objects(views, rows >= 0, turns), units
 
 

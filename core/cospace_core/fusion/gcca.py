@@ -8,13 +8,13 @@ view's own covariance, shrunk by a towards its mean eigenvalue m_k. Two views an
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import accumulate, combinations
 
 import numpy as np
 from scipy.linalg import lapack
 
 from cospace_core.arrays import Array
-from cospace_core.fusion.eigen import top_eigenvectors
+from cospace_core.fusion.eigen import rough_bordered_eigenvectors, top_eigenvectors
 from cospace_core.fusion.moments import Covariance
 from cospace_core.parallel import parallel_map
 
@@ -110,11 +110,15 @@ def _singular_directions(cross: Array, count: int, exact: bool) -> list[Array]:
 def _joint_directions(
     cross: dict[tuple[int, int], Array], whiteners: Sequence[Array], count: int, exact: bool
 ) -> list[Array]:
-    ends = np.cumsum([len(whitener) for whitener in whiteners])
-    spans = [slice(end - len(whitener), end) for end, whitener in zip(ends, whiteners, strict=True)]
-    joint = np.zeros((ends[-1], ends[-1]), np.result_type(*whiteners))
+    widths = [len(whitener) for whitener in whiteners]
+    order = sorted(range(len(widths)), key=widths.__getitem__)
+    ends = dict(zip(order, accumulate(sorted(widths)), strict=True))
+    spans = [slice(ends[view] - width, ends[view]) for view, width in enumerate(widths)]
+    joint = np.zeros((sum(widths), sum(widths)), np.result_type(*whiteners))
     for (first, second), block in cross.items():
         joint[spans[first], spans[second]] = block
         joint[spans[second], spans[first]] = block.T
-    vectors = top_eigenvectors(joint, count, exact)
+    vectors = None if exact else rough_bordered_eigenvectors(joint, spans[order[-1]].start, count)
+    if vectors is None:
+        vectors = top_eigenvectors(joint, count, exact)
     return [vectors[span] for span in spans]

@@ -11,7 +11,7 @@ from cospace_core.arrays import Array, unit_rows
 from cospace_core.fusion.gcca import Fit
 from cospace_core.fusion.moments import Covariance, Moments, Objects, measure_moments
 from cospace_core.metrics import partner_ranks
-from cospace_core.parallel import parallel_map
+from cospace_core.parallel import blocks, parallel_map
 
 _FOLDS = 5
 _LARGEST_FOLD = 1000
@@ -73,7 +73,12 @@ def _copies(objects: Objects) -> tuple[Array, Array]:
     count = objects.present.shape[1]
     rng = np.random.default_rng(0)
     probes = [rng.random((view.shape[1],)).astype(view.dtype) for view in objects.coordinates]
-    marks = np.column_stack(list(map(partial(np.einsum, "ij,j"), objects.coordinates, probes)))
+
+    def mark(block: slice) -> Array:
+        parts = [objects.centred(view, block) for view in range(len(probes))]
+        return np.column_stack(list(map(partial(np.einsum, "ij,j"), parts, probes)))
+
+    marks = np.vstack([mark(block) for block in blocks(count, 256)])
     keys = np.round(marks / (np.abs(marks).max(axis=0) + 1e-30) * 1e6).astype(np.int64)
     hashes = keys @ rng.integers(1, 2**62, keys.shape[1])
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)

@@ -10,27 +10,41 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from cospace_core.arrays import Array
-from cospace_core.parallel import parallel_map
+from cospace_core.parallel import blocks, parallel_map
+
+_BLOCK_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`(rows - centre) @ axes` are uncorrelated coordinates, with these sums of `squares`."""
+
+    centre: Array
+    axes: Array
+    squares: Array
 
 
 @dataclass(frozen=True)
 class Objects:
-    """Each view's coordinates for the same objects, with zeros where `present` is false.
+    """Each view's coordinates for the same objects, with its centre where `present` is false.
 
-    A view in `turns` has yet to be multiplied by its turn, which gives uncorrelated axes whose
-    sums of squares come with it.
+    A view in `turns` holds rows that have yet to be turned. Any other view's centre is 0.
     """
 
     coordinates: Sequence[Array]
     present: Array
-    turns: Mapping[int, tuple[Array, Array]] = field(default_factory=dict)
+    turns: Mapping[int, Turn] = field(default_factory=dict)
 
     def take(self, chosen: Array) -> "Objects":
-        views = [self.turned(k, view[chosen]) for k, view in enumerate(self.coordinates)]
+        views = [self.turned(k, self.centred(k, chosen)) for k in range(len(self.coordinates))]
         return Objects(views, self.present[:, chosen])
 
+    def centred(self, view: int, chosen: Array | slice) -> Array:
+        rows = self.coordinates[view][chosen]
+        return rows - self.turns[view].centre if view in self.turns else rows
+
     def turned(self, view: int, rows: Array) -> Array:
-        return rows @ self.turns[view][0] if view in self.turns else rows
+        return rows @ self.turns[view].axes if view in self.turns else rows
 
 
 @dataclass(frozen=True)
@@ -68,17 +82,40 @@ class Moments:
 
 
 def measure_moments(objects: Objects) -> Moments:
-    views = objects.coordinates
-
-    def product(pair: tuple[int, int]) -> Array:
-        first, second = pair
-        if first == second and first in objects.turns:
-            return np.diag(objects.turns[first][1].astype(views[first].dtype))
-        return objects.turned(second, objects.turned(first, views[second].T @ views[first]).T)
-
-    pairs = list(combinations_with_replacement(range(len(views)), 2))
+    views, turns = objects.coordinates, objects.turns
+    every = combinations_with_replacement(range(len(views)), 2)
+    pairs = [(k, j) for k, j in every if k != j or k not in turns]
     pairs.sort(key=lambda pair: -views[pair[0]].shape[1] * views[pair[1]].shape[1])
-    sums = [objects.turned(k, objects.present.astype(v.dtype) @ v) for k, v in enumerate(views)]
+    crossed, sums = _add_up(objects, pairs)
+
+    def turned(pair: tuple[int, int]) -> Array:
+        return objects.turned(pair[1], objects.turned(pair[0], crossed[pair]).T)
+
+    products = dict(zip(pairs, parallel_map(turned, pairs), strict=True))
+    products |= {(k, k): np.diag(turn.squares.astype(views[k].dtype)) for k, turn in turns.items()}
     present = objects.present.astype(np.float64)
     counts = (present @ present.T).astype(np.int64)
-    return Moments(dict(zip(pairs, parallel_map(product, pairs), strict=True)), sums, counts)
+    return Moments(products, [objects.turned(k, own) for k, own in enumerate(sums)], counts)
+
+
+def _add_up(
+    objects: Objects, pairs: Sequence[tuple[int, int]]
+) -> tuple[dict[tuple[int, int], Array], list[Array]]:
+    """Products and sums before turning. Centring a block at a time saves a copy of the input."""
+    views, dtype = objects.coordinates, objects.coordinates[0].dtype
+    crossed = {(k, j): np.zeros((views[j].shape[1], views[k].shape[1]), dtype) for k, j in pairs}
+    sums = [np.zeros((len(views), view.shape[1]), dtype) for view in views]
+
+    def add(block: slice) -> None:
+        parts = [objects.centred(view, block) for view in range(len(views))]
+
+        def cross(pair: tuple[int, int]) -> None:
+            crossed[pair] += parts[pair[1]].T @ parts[pair[0]]
+
+        parallel_map(cross, pairs)
+        for own, part in zip(sums, parts, strict=True):
+            own += objects.present[:, block].astype(dtype) @ part
+
+    for block in blocks(len(views[0]), _BLOCK_ROWS if objects.turns else len(views[0])):
+        add(block)
+    return crossed, sums

@@ -20,8 +20,8 @@ _SAMPLE = 400
 class Scaling:
     """`map` takes the view's input to MDS coordinates, which are centred on the training rows.
 
-    `rows` are those coordinates, or with a `turn`, the coordinates are `rows @ turn`: turning
-    a large table costs more than all of its covariances, so its sums are turned instead.
+    `rows` are those coordinates, or with a `turn`, they are `(rows - map.mean) @ turn`:
+    turning a large table costs more than all of its covariances, so its sums are turned instead.
     `distances` keeps the view's own dissimilarities among a `sample` of the training rows.
     """
 
@@ -37,10 +37,12 @@ class Scaling:
         weights = weights.astype(self.rows.dtype, copy=False)
         if self.turn is None:
             return np.asarray(self.rows[:, : len(weights)] @ weights)
-        return np.asarray(self.rows @ (self.turn[:, : len(weights)] @ weights))
+        return ViewMap(self.map.mean, self.turn[:, : len(weights)] @ weights).apply(self.rows)
 
     def coordinates(self, count: int) -> Array:
-        return self.rows[:, :count] if self.turn is None else self.rows @ self.turn[:, :count]
+        if self.turn is None:
+            return self.rows[:, :count]
+        return ViewMap(self.map.mean, self.turn[:, :count]).apply(self.rows)
 
 
 def scale_view(
@@ -98,10 +100,9 @@ def _scale_features(view: View, training: Array, sample: Array, count: int, exac
     # In double precision, measuring the covariance on the turned rows makes plain CCA exact.
     if dtype is np.float64 or not isinstance(values, np.ndarray) or count < values.shape[1]:
         return Scaling(view_map, axes, view_map.apply(values, dtype), chosen, distances)
-    mean = axes.mean.astype(np.float32)
-    centred = (unit_rows(values) if view_map.unit_input else values) - mean
-    view_map = replace(view_map, mean=mean.astype(np.float64))
-    return Scaling(view_map, axes, centred, chosen, distances, axes.basis.astype(np.float32))
+    values = unit_rows(values) if view_map.unit_input else values
+    view_map = replace(view_map, mean=axes.mean.astype(np.float32).astype(np.float64))
+    return Scaling(view_map, axes, values, chosen, distances, axes.basis.astype(np.float32))
 
 
 def _inverse_spreads(rows: Matrix) -> Array:
