@@ -9,6 +9,7 @@ from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.sparse import pruned
 
 _PARTNERED_FROM = 0.08
+_MUTUAL_BLUR = 0.7
 
 
 def have_partners(x: Array, y: Array) -> bool:
@@ -27,6 +28,6 @@ def blur_for(x: Array, y: Array, options: AlignmentOptions) -> float:
 def teaching_plan(coupler: Coupler, x: Array, y: Array, blur: float, mutual: bool) -> Matrix:
     """With `mutual`, pairs that choose each other; else entropic transport, loosely converged."""
     if mutual:
-        return coupler.mutual_plan(x, y, blur)
+        return coupler.mutual_plan(x, y, _MUTUAL_BLUR * blur)
     plan = coupler.plan(x, y, blur, tol=5e-3, sweeps=30 if coupler.dense else 10).mass
     return plan if isinstance(plan, np.ndarray) else pruned(plan)

@@ -16,6 +16,8 @@ from cospace_core.parallel import parallel_map
 _BATCH_ROWS, _BATCH_ROWS_ON_SPHERE = 1100, 2000
 _DISTINCT_FROM = 0.2
 _NO_RIVAL = 99.0
+# A challenge that finds a better pose is repeated on that one.
+_MOST_CHALLENGES, _WORTHWHILE_GAIN = 5, 0.015
 _PINNED_MISS = 0.2
 # Rounds, and how many poses go on after them. A round on the sphere costs more, and few starts
 # give more than one guess there.
@@ -57,11 +59,17 @@ class Search:
         # Blurred rounds could only spoil a guess that is right as it stands.
         exact = [pose for pose in guesses if self.judge.is_exact(pose)]
         self._admit(exact + self._settle(guesses + [fit.pose for fit in self._fits[:1]]))
-        evidence = self.outcome.evidence
-        guided = evidence.pinned or level.rules.shared_features
-        if evidence.verdict == "reliable" and evidence.closeness >= TIGHT and not guided:
-            self._admit(self._settle([self._forgetful(self.outcome.best.pose)]))
+        for _ in range(_MOST_CHALLENGES if self._is_open_to_challenge() else 0):
+            before = self.outcome.best
+            self._admit(self._settle([self._forgetful(before.pose)]))
+            if self.outcome.best.score > before.score - _WORTHWHILE_GAIN:
+                break
         return self.outcome
+
+    def _is_open_to_challenge(self) -> bool:
+        evidence = self.outcome.evidence
+        guided = evidence.pinned or self.frame.rules.shared_features
+        return evidence.verdict == "reliable" and evidence.closeness >= TIGHT and not guided
 
     def _forgetful(self, pose: Pose) -> Pose:
         """The pose without its later axes. If the data does not bring them back, it is a rival."""
@@ -99,7 +107,8 @@ class Search:
             float(structure),
             self.judge.looseness(best.pose),
             lead,
-            bool(pinned), min(level.axes),
+            bool(pinned),
+            min(level.axes),
         )
 
     def _standing(self, best: Fit) -> tuple[Fit, list[tuple[Fit, float]]]:

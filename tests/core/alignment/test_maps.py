@@ -92,9 +92,9 @@ def test_a_general_linear_map_between_different_widths():
 
 
 def test_independent_samples_of_two_models():
-    source, target = two_models(3500)
-    solution = solve(source[:1400], target[1400:3000])
-    assert accuracy(solution, source[3000:], target[3000:]) > 0.95
+    source, target = two_models(6000)
+    solution = solve(source[:2500], target[2500:5500])
+    assert accuracy(solution, source[5500:], target[5500:]) > 0.95
     assert verdict(solution) == "reliable"
     np.testing.assert_allclose(np.linalg.norm(embeddings(solution)[0], axis=1), 1, rtol=1e-4)
 
