@@ -44,11 +44,13 @@ def _marginal_error(plan: Array) -> float:
 def transport(bench: Bench, seed: int) -> Iterator[Figure]:
     """A Gaussian against a cube, at an epsilon where the peers' kernels do not underflow."""
     rng = np.random.default_rng(seed)
-    for rows, (columns, blur) in product((1000, 4000), ((3, 0.02), (64, 0.02))):
+    for rows, (columns, blur) in product(
+        (1000, 4000), ((3, 0.01), (3, 0.03), (64, 0.01), (64, 0.03))
+    ):
         x, y = rng.normal(size=(rows, columns)), rng.uniform(-1.7, 1.7, (rows, columns))
         even, epsilon = np.full(rows, 1 / rows), blur * mean_cost(x, y)
         solve = partial(sinkhorn, x, y, Marginals(even, even), epsilon, tol=_TOLERANCE)
-        name, seconds = f"Sinkhorn, {rows:,} x {columns}", _cpu_seconds(solve)
+        name, seconds = f"Sinkhorn, {rows:,} x {columns}, epsilon {blur}", _cpu_seconds(solve)
         yield Figure(f"{name}: L1 error", _marginal_error(solve().mass), at_most=_TOLERANCE)
         for script, peer, factor in _PEERS:
             if run := bench.peer(script, repeats=3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE):

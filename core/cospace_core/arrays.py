@@ -14,6 +14,11 @@ def dense(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def thinned(rows: Array, most: int) -> Array:
+    """At most this many of the rows, at even steps."""
+    return rows[:: max(1, -(-len(rows) // most))]
+
+
 def squared_lengths(rows: Array) -> Array:
     lengths: Array = np.einsum("ij,ij->i", rows, rows)
     return lengths

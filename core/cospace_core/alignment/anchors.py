@@ -4,7 +4,7 @@ import numpy as np
 
 from cospace_core.alignment.checks import Anchors
 from cospace_core.alignment.report import AnchorSummary
-from cospace_core.arrays import Array, squared_lengths
+from cospace_core.arrays import Array, squared_lengths, thinned
 from cospace_core.metrics import neighbor_recall, partner_ranks, precision_at
 from cospace_core.neighbors import top_products
 
@@ -47,7 +47,7 @@ def are_plentiful(pairs: Array, *columns: int) -> bool:
 
 def anchor_summary(known: Anchors, tested: Array, x: Array, y: Array) -> AnchorSummary:
     """How all anchors sit in the common space, and how the held-out ones are retrieved."""
-    sample = known.pairs[:: -(-len(known.pairs) // 50_000)]
+    sample = thinned(known.pairs, 50_000)
     misses = squared_lengths(x[sample[:, 0]] - y[sample[:, 1]])
     closer = precision = recall = None
     if len(tested):

@@ -16,7 +16,7 @@ import numpy as np
 
 from cospace_core.alignment.moments import scatter
 from cospace_core.alignment.sides import Side, evenly_by_radius
-from cospace_core.arrays import Array, squared_lengths, unit_rows
+from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.clustering import k_means
 from cospace_core.parallel import parallel_map
 from cospace_core.transport.problem import Marginals
@@ -102,7 +102,7 @@ class Frame:
         # Directions have no size to fix.
         self.kind, self.rules = kind, replace(rules, factor=None) if kind == "sphere" else rules
         self.source, self.target = _principal_axes(kind, source, target, rules)
-        anchors = anchors[:: max(1, -(-len(anchors) // _BENCH_ROWS))]
+        anchors = thinned(anchors, _BENCH_ROWS)
         self._anchors = source.rows_at(anchors[:, 0]), target.rows_at(anchors[:, 1])
         self.rank = min(self.source.rank, self.target.rank)
 

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from cospace_core.alignment.moments import plan_moments
 from cospace_core.alignment.spacing import spacing_of
-from cospace_core.arrays import Array
+from cospace_core.arrays import Array, thinned
 from cospace_core.transport.problem import Marginals
 from cospace_core.transport.sparse import likely_pairs, pair_costs, sparse_sinkhorn
 
@@ -18,7 +18,7 @@ def roughness(points: Array) -> Array:
 
     No row may couple with itself: it would, entirely, and L would be zero.
     """
-    points = points[:: -(-len(points) // _ROWS)]
+    points = thinned(points, _ROWS)
     near = likely_pairs(points, points, _NEIGHBORS).tocoo()
     others = near.row != near.col
     pairs = csr_array((near.data[others], (near.row[others], near.col[others])), near.shape)

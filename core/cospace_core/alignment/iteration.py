@@ -22,7 +22,7 @@ from cospace_core.alignment.recipe import choose_recipe
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.sides import SAMPLE_ROWS
 from cospace_core.alignment.spacing import distances_to, mean_cost, probes
-from cospace_core.arrays import Array, Matrix, squared_lengths, unit_rows
+from cospace_core.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
 from cospace_core.parallel import parallel_map
 from cospace_core.solution import Progress
 from cospace_core.transport.coupler import Coupler
@@ -60,7 +60,7 @@ class Iteration:
 
     def run(self, anchors: Array, progress: Progress) -> Iterated:
         source, target = self.sides
-        anchors = anchors[:: max(1, -(-len(anchors) // SAMPLE_ROWS))]
+        anchors = thinned(anchors, SAMPLE_ROWS)
         known = source.rows_at(anchors[:, 0]), target.rows_at(anchors[:, 1])
         misses = self._pose.misses(replace(self._frame.whole, anchors=self._frame.place(*known)))
         known, misses = self._prepared(known), misses[: len(anchors)]

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.moments import plan_moments
-from cospace_core.alignment.poses import Pose, fit_pose, refine
+from cospace_core.alignment.poses import Pose, refine
 from cospace_core.alignment.spacing import distances_to, probes, spacing_of
-from cospace_core.arrays import Array, squared_lengths, unit_rows
+from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.index import Index
 from cospace_core.transport.dense import sinkhorn
 
@@ -19,7 +18,6 @@ _NEIGHBORHOOD = 30
 _KEPT = 0.9
 # Rows that land within this share of the gap between neighbours have met their own partners.
 TIGHT = 0.25
-_POLISH_ROUNDS, _POLISH_PATIENCE = 40, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,27 +46,28 @@ class Fit:
 
 
 class Judge:
+    """`probes` are the rows of each side that are measured, and `spacing` is the target's and then
+    the source's. Poses differ where they put a row more than `reach` apart, squared."""
+
     def __init__(self, frame: Frame) -> None:
         self.frame, self.bench = frame, frame.bench
-        self._probes = [rows[:: -(-len(rows) // _PROBES)] for rows in frame.bench_rows]
-        self._targets = Index(frame.whole.y)
+        self.probes = [thinned(rows, _PROBES) for rows in frame.bench_rows]
+        self.targets = Index(frame.whole.y)
         spacing = spacing_of(self.bench.y)
         self.blur = float(np.clip(0.3 * spacing.gap, 0.02, 0.12))
         self.reach = max(0.8 * spacing.nearest, 0.05)
-        self._spacing = spacing_of(frame.whole.y).nearest, spacing_of(frame.whole.x).nearest
+        self.spacing = spacing_of(frame.whole.y).nearest, spacing_of(frame.whole.x).nearest
 
     def near(self, pose: Pose, twin: Level | None = None) -> Nearness:
-        level, targets = (self.frame.whole, self._targets) if twin is None else (twin, twin.y)
+        level, targets = (self.frame.whole, self.targets) if twin is None else (twin, twin.y)
         moved = pose.move(level.x)
         size = float(squared_lengths(pose.matrix).sum()) / min(level.axes)
         # A projection packs the rows closer than they were.
-        own = (
-            spacing_of(moved).nearest if level.axes[0] > level.axes[1] else self._spacing[1] * size
-        )
-        pairs = (moved[self._probes[0]], targets), (level.y[self._probes[1]], moved)
+        own = spacing_of(moved).nearest if level.axes[0] > level.axes[1] else self.spacing[1] * size
+        pairs = (moved[self.probes[0]], targets), (level.y[self.probes[1]], moved)
         capped, counted = [], []
         for pair, spacing, share in zip(
-            pairs, (self._spacing[0], own), level.marginals.shares, strict=True
+            pairs, (self.spacing[0], own), level.marginals.shares, strict=True
         ):
             distances = distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
             limit = np.quantile(distances, _KEPT * share)
@@ -85,18 +84,18 @@ class Judge:
             k = int(np.clip(len(other) // 10, 1, _NEIGHBORHOOD))
             across = np.sort(distances_to(probes(own), other, k)[1].mean(axis=1))
             within = np.sort(distances_to(probes(other), other, k + 1)[1].sum(axis=1) / k)
-            kept = (
+            far, near = (
                 values[: max(1, round(share * len(values)))].mean() for values in (across, within)
             )
-            ratios.append(next(kept) / max(next(kept), 1e-9))
+            ratios.append(far / max(near, 1e-9))
         return float(np.mean(ratios))
 
     def is_exact(self, pose: Pose) -> bool:
         """Whether most rows land on a row of the other side."""
         whole = self.frame.whole
-        rows = self._probes[0][:: -(-len(self._probes[0]) // 32)]
-        distances = distances_to(pose.move(whole.x[rows]), self._targets)[1]
-        return bool(np.median(distances) < TIGHT / 10 * self._spacing[0])
+        rows = thinned(self.probes[0], 32)
+        distances = distances_to(pose.move(whole.x[rows]), self.targets)[1]
+        return bool(np.median(distances) < TIGHT / 10 * self.spacing[0])
 
     def assess(self, pose: Pose) -> Fit:
         bench = self.bench
@@ -145,31 +144,6 @@ class Judge:
         """The share of rows that two poses send further apart than the better one's own error."""
         reach = max(self.reach, 0.8 * best.transport_cost)
         return float(self.bench.marginals.a @ (self.apart(best.pose, other.pose) > reach))
-
-    def polish(self, pose: Pose) -> Pose:
-        """Fit to nearest neighbours, which snaps two copies of the same items together.
-
-        For independent samples it would only chase noise, so the pose is then kept as it was.
-        """
-        whole = self.frame.whole
-        level = whole.subset(self._probes[0], np.arange(len(whole.y)))
-        share, rows = level.marginals.shares[0], np.arange(len(level.x))
-        best, least, stalled = pose, np.inf, 0
-        current = previous = pose
-        for _ in range(_POLISH_ROUNDS):
-            found, distances = distances_to(current.move(level.x), self._targets)
-            typical = float(np.quantile(distances, share / 2))
-            stalled = 0 if typical < 0.99 * least else stalled + 1
-            best, least = (current, typical) if typical < least else (best, least)
-            if stalled == _POLISH_PATIENCE or least < 1e-9:
-                break
-            weights = level.marginals.a / (1 + distances[:, 0] / (4 * typical)) ** 2
-            plan = csr_array((weights, (rows, found[:, 0])), (len(rows), len(level.y)))
-            fitted = fit_pose(level, plan / weights.sum(), current)
-            if np.linalg.norm(fitted.matrix) < 0.7 * np.linalg.norm(pose.matrix):
-                break  # It is shrinking into one dense spot.
-            current, previous = fitted.beyond(previous) if not stalled else fitted, fitted
-        return best if least < TIGHT * self._spacing[0] else pose
 
     def near_twin(self, pose: Pose) -> Nearness:
         """How close the source gets to a Gaussian with the target's covariance, after fitting."""

@@ -8,7 +8,9 @@ from cospace_core.arrays import Array, Matrix
 from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.sparse import pruned
 
-_PARTNERED_FROM = 0.08
+_PARTNERED_SHARE = 0.06
+# A fit on a few dozen axes can pull about this many mere neighbours together.
+_PAIRS_BY_OVERFITTING = 150
 _MUTUAL_BLUR = 0.7
 
 
@@ -18,7 +20,8 @@ def have_partners(x: Array, y: Array) -> bool:
     Two vocabularies have; two samples of different sentences have only neighbours.
     """
     distances = np.sort(distances_to(probes(x), y, 10)[1])
-    return bool((distances[:, 0] < distances[:, -1] / 2).mean() >= _PARTNERED_FROM)
+    needed = _PARTNERED_SHARE + _PAIRS_BY_OVERFITTING / min(len(x), len(y))
+    return bool((distances[:, 0] < distances[:, -1] / 2).mean() >= min(needed, 0.6))
 
 
 def blur_for(x: Array, y: Array, options: AlignmentOptions) -> float:

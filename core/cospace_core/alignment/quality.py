@@ -20,7 +20,7 @@ _UNSETTLED_CHANGE = 0.25
 # The share of rows closer than a held-out anchor's partner. Chance is 0.5.
 _CONFIRMED_BELOW = 0.2
 
-_ADD_ANCHORS = "Add anchors: even 10 or 20 known pairs often settle it."
+_ADD_ANCHORS = "Add anchors: 10 or 20 known pairs help, and from 100 the result is tested on them."
 
 
 def quality_of(
@@ -51,6 +51,8 @@ def quality_of(
 def _reasons(evidence: Evidence) -> list[str]:
     if evidence.pinned:
         return ["There are enough anchors to fix the map, and they agree with each other."]
+    if evidence.is_thin and evidence.lead >= evidence.needed_lead:
+        return ["One map stands out, but the rows are too few to fix it in so many dimensions."]
     if evidence.verdict == "unreliable":
         return [
             "No map was found that fits much better than one between unrelated sets would. The "

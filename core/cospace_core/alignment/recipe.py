@@ -14,7 +14,7 @@ from cospace_core.alignment.pairing import have_partners
 from cospace_core.alignment.poses import Pose
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.spacing import distances_to
-from cospace_core.arrays import Array
+from cospace_core.arrays import Array, thinned
 
 MapKind = Literal["rigid", "similarity", "linear"]
 
@@ -117,7 +117,7 @@ def _choose_map(frame: Frame, pose: Pose, closeness: float, options: AlignmentOp
 
 def _is_a_turned_copy(frame: Frame, x: Array, y: Array) -> bool:
     """Whether, on the nearest pairs, a similarity leaves little that a linear map would not."""
-    rows = np.arange(len(x))[:: -(-len(x) // 5000)]
+    rows = thinned(np.arange(len(x)), 5000)
     partners, distances = (found[:, 0] for found in distances_to(x[rows], y))
     close = distances <= np.quantile(
         distances, 0.8 * min(frame.rules.shares) * min(len(y) / len(x), 1)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.judge import TIGHT, Fit, Judge
+from cospace_core.alignment.polish import polish
 from cospace_core.alignment.poses import Pose, best_distinct, refine, turned
 from cospace_core.alignment.starts import Start
 from cospace_core.alignment.verdict import CLEAR_LEAD, Evidence
@@ -128,4 +129,4 @@ class Search:
             )
             poses = refine(level, poses, [judge.blur] * rounds)
             poses = best_distinct(level, poses, kept, judge.reach / 2)
-        return poses if whole.spherical else parallel_map(judge.polish, poses)
+        return poses if whole.spherical else parallel_map(partial(polish, judge), poses)

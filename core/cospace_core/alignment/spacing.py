@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.arrays import Array
+from cospace_core.arrays import Array, thinned
 from cospace_core.index import Index
 
 _PROBES = 400
@@ -31,7 +31,7 @@ def distances_to(queries: Array, corpus: Array | Index, k: int = 1) -> tuple[Arr
 
 
 def probes(points: Array) -> Array:
-    return points[:: -(-len(points) // _PROBES)]
+    return thinned(points, _PROBES)
 
 
 def spacing_of(points: Array) -> Spacing:
@@ -56,6 +56,6 @@ def natural_blur(x: Array, y: Array) -> float:
 
 def mean_cost(x: Array, y: Array) -> float:
     """The mean squared distance over all pairs, to which `epsilon` is relative."""
-    x, y = (points[:: -(-len(points) // 4000)] for points in (x, y))
+    x, y = (thinned(points, 4000) for points in (x, y))
     apart = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2)
     return max(float(x.var(axis=0).sum() + y.var(axis=0).sum() + apart), 1e-12)

@@ -21,7 +21,7 @@ from cospace_core.alignment.starts import (
     random_turns,
     same_features,
 )
-from cospace_core.arrays import Array, unit_rows
+from cospace_core.arrays import Array, thinned, unit_rows
 from cospace_core.errors import InputError
 from cospace_core.solution import Progress
 from cospace_core.table import Table
@@ -127,10 +127,7 @@ def _frames(source: Side, target: Side, anchors: Array, options: AlignmentOption
             'Put both in the same units, or use map "similarity".',
         )
     rules = Rules(options.shares, factor, options.allow_reflection, options.shared_features)
-    if _is_broad(source, target):
-        kinds: list[FrameKind] = ["sphere"]
-    else:
-        kinds = ["shape"]
+    kinds: list[FrameKind] = ["sphere" if _is_broad(source, target) else "shape"]
     widest = max(side.rows.shape[1] for side in (source, target))
     enough_rows = min(len(side.rows) for side in (source, target)) >= 5 * widest
     if options.map in ("auto", "linear") and enough_rows and 1 < widest <= _WIDEST_WHITENED:
@@ -144,6 +141,6 @@ def _is_broad(source: Side, target: Side) -> bool:
 
 def _directions(side: Side) -> float:
     """The participation ratio: how many axes of equal variance would look as broad as this set."""
-    rows = unit_rows(side.rows[:: -(-len(side.rows) // 1500)])
+    rows = unit_rows(thinned(side.rows, 1500))
     products = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
     return float(np.trace(products) ** 2 / max(np.vdot(products, products), 1e-30))

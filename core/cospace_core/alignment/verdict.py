@@ -54,6 +54,11 @@ class Evidence:
         return CLEAR_LEAD * max(1.3, self.axes / 18) * max(self.looseness, 1)
 
     @property
+    def is_thin(self) -> bool:
+        """Whether there is too little data for so many axes, though anchors leave no rival."""
+        return self.closeness >= TIGHT and self.structure < self.axes / 4
+
+    @property
     def verdict(self) -> Verdict:
         if self.pinned:
             return "reliable"
@@ -62,7 +67,8 @@ class Evidence:
         ):
             return "unreliable"
         if self.lead >= self.needed_lead:
-            return "reliable" if self.explained >= _EXPLAINED_IF_CLEAR else "unreliable"
+            sound = self.explained >= _EXPLAINED_IF_CLEAR and not self.is_thin
+            return "reliable" if sound else "unreliable"
         return "ambiguous" if self.explained >= _EXPLAINED_IF_TIED else "unreliable"
 
     @property
