@@ -16,11 +16,13 @@ from cospace_core.alignment.report import AlignmentReport, Settings
 from cospace_core.alignment.spacing import mean_cost
 from cospace_core.alignment.strategy import find_pose
 from cospace_core.alignment.superposition import superposition_of
-from cospace_core.arrays import Array
+from cospace_core.arrays import Array, squared_lengths
 from cospace_core.solution import Progress, Solution, no_progress
 from cospace_core.table import Table
 from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.problem import Marginals
+
+_FARTHEST = 10.0
 
 
 def align(
@@ -88,7 +90,13 @@ def _couple(space: CommonSpace, used: Coupler, options: AlignmentOptions) -> tup
 
 
 def _rows(points: Array, index: Array) -> Array:
-    return points if len(index) == len(points) else points[index]
+    """These rows, with any far outlier drawn in to where float32 can still couple it."""
+    points = points if len(index) == len(points) else points[index]
+    beyond = np.sqrt(squared_lengths(points)) / _FARTHEST
+    if beyond.max() <= 1:
+        return points
+    beyond = np.maximum(beyond, 1)
+    return np.asarray(points * ((1 + np.log(beyond) / 10) / beyond)[:, None])
 
 
 def warm_up() -> None:

@@ -101,6 +101,9 @@ class Iteration:
         return x, y
 
     def _prepared(self, rows: tuple[Array, Array]) -> tuple[Array, Array]:
+        if self.recipe.map != "linear":
+            # A shape must keep even an axis that is a thousandth of its length.
+            return rows[0].astype(np.float64), rows[1].astype(np.float64)
         return (unit_rows(rows[0]), unit_rows(rows[1])) if self.recipe.spherical else rows
 
     def _couple(self, x: Array, y: Array) -> Matrix:
@@ -130,7 +133,7 @@ class Iteration:
         if recipe.printed:
             size = min(options.dimension or len(central.xx), *central.xy.shape)
             return printed_step(central, self._penalties, k, size)
-        return whitened_step(central, self._penalties, recipe)
+        return whitened_step(central, self._penalties, recipe, options.allow_reflection)
 
     def _has_settled(self, history: list[float]) -> bool:
         if len(history) < 2:

@@ -7,15 +7,13 @@ import numpy as np
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.moments import plan_moments
 from cospace_core.alignment.poses import Pose, refine
-from cospace_core.alignment.spacing import distances_to, probes, spacing_of
+from cospace_core.alignment.spacing import distances_to, distinct_rows, probes, spacing_of, trimmed
 from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.index import Index
 from cospace_core.transport.dense import sinkhorn
 
 _PROBES = 1000
 _NEIGHBORHOOD = 30
-# The furthest rows, such as a protein's loose tail, say little about the fit.
-_KEPT = 0.9
 # Rows that land within this share of the gap between neighbours have met their own partners.
 TIGHT = 0.25
 
@@ -51,11 +49,17 @@ class Judge:
 
     def __init__(self, frame: Frame) -> None:
         self.frame, self.bench = frame, frame.bench
-        self.probes = [thinned(rows, _PROBES) for rows in frame.bench_rows]
+        self.probes = [
+            thinned(rows[distinct_rows(points)], _PROBES)
+            for rows, points in zip(frame.bench_rows, (self.bench.x, self.bench.y), strict=True)
+        ]
         self.targets = Index(frame.whole.y)
         spacing = spacing_of(self.bench.y)
         self.blur = float(np.clip(0.3 * spacing.gap, 0.02, 0.12))
-        self.reach = max(0.8 * spacing.nearest, 0.05)
+        # A heavy tail holds most of the spread, and the rest must not count as one spot.
+        usual = np.median(squared_lengths(self.bench.y - np.median(self.bench.y, axis=0)))
+        self._bulk = min(2 * float(usual), 1)
+        self.reach = max(0.8 * spacing.nearest, 0.05 * self._bulk)
         self.spacing = spacing_of(frame.whole.y).nearest, spacing_of(frame.whole.x).nearest
 
     def near(self, pose: Pose, twin: Level | None = None) -> Nearness:
@@ -70,9 +74,8 @@ class Judge:
             pairs, (self.spacing[0], own), level.marginals.shares, strict=True
         ):
             distances = distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
-            limit = np.quantile(distances, _KEPT * share)
-            capped.append(np.minimum(distances, limit))
-            counted.append(distances[distances <= limit])
+            counted.append(trimmed(distances, share))
+            capped.append(np.minimum(distances, counted[-1].max()))
         closeness = float(np.mean([distances.mean() for distances in counted])) + 1e-9
         error = np.sqrt(sum(distances.var() / len(distances) for distances in counted) / 2)
         return Nearness(np.log(np.concatenate(capped) + 3e-3), closeness, float(error / closeness))
@@ -142,7 +145,7 @@ class Judge:
 
     def disagreement(self, best: Fit, other: Fit) -> float:
         """The share of rows that two poses send further apart than the better one's own error."""
-        reach = max(self.reach, 0.8 * best.transport_cost)
+        reach = max(self.reach, 0.8 * best.transport_cost * self._bulk)
         return float(self.bench.marginals.a @ (self.apart(best.pose, other.pose) > reach))
 
     def near_twin(self, pose: Pose) -> Nearness:

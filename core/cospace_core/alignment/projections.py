@@ -16,7 +16,7 @@ from cospace_core.parallel import parallel_map
 _LARGEST_K = 1e3
 _RANK_TOLERANCE = 1e-5
 _KEPT_VARIANCE = 0.998
-_FLAT = 1e-6
+_FLAT = 1e-12
 _LEAST_NOISE = 0.05
 
 
@@ -44,7 +44,9 @@ def shape_step(central: Moments, factor: float | None, allow_reflection: bool) -
     return Projections(matrix @ axes[:, ::-1], axes[:, ::-1], (central.x, central.y), rank)
 
 
-def whitened_step(central: Moments, penalties: tuple[Array, Array], recipe: Recipe) -> Projections:
+def whitened_step(
+    central: Moments, penalties: tuple[Array, Array], recipe: Recipe, allow_reflection: bool
+) -> Projections:
     """The eigen-step with each side whitened first, which makes it CCA under the coupling.
 
     The covariances, geometry term included, are shrunk towards their mean variance by
@@ -65,7 +67,7 @@ def whitened_step(central: Moments, penalties: tuple[Array, Array], recipe: Reci
 
     first, second = parallel_map(root, (0, 1))
     cross = solve_triangular(second, solve_triangular(first, central.xy, "T").T, "T").T
-    left, strengths, right = paired_axes(cross)
+    left, strengths, right = paired_axes(cross, proper=not allow_reflection)
     kept = strengths >= _RANK_TOLERANCE * strengths[0]
     source, target = solve_triangular(first, left[:, kept]), solve_triangular(second, right[kept].T)
     variances = _variances(central.xx, source), _variances(central.yy, target)

@@ -102,6 +102,10 @@ def _advice(verdict: Verdict, rivals: list[Rival], options: AlignmentOptions) ->
     advice = [_ADD_ANCHORS]
     if min(options.shares) == 1:
         advice.append("If part of one set has no counterpart in the other, set overlap.")
+    elif options.map == "auto":
+        advice.append('If both sets are in the same units, map "rigid" narrows the search.')
+    if options.map == "rigid" or not options.allow_reflection:
+        advice.append("The best fit may need the scaling or the mirror that the options forbid.")
     if options.effort != "thorough":
         advice.append('More rows, or effort "thorough", give the search a better chance.')
     return advice

@@ -20,6 +20,7 @@ _SAMPLE_VALUES = 600_000
 # Wider inputs are first reduced to their leading axes.
 _WIDEST = 1100
 _REDUCED = 512
+_OUTLYING = 4.0
 _BLOCK_VALUES = 1 << 19
 
 
@@ -115,6 +116,13 @@ def _sample(table: Table, name: str, normalize: Normalization, leading: bool) ->
     if leading and table.rows > size:
         weights = np.append(np.full(size, 1 / size), np.zeros(table.rows - size))
     mean, variances, radii = _statistics(values, weights)
+    for _ in range(3):
+        if (tamer := _without_outliers(weights, radii)) is None:
+            break
+        statistics = _statistics(values, tamer)
+        if statistics[1].sum() <= 1e-24 * (mean @ mean + variances.sum()):
+            break  # The outliers are all the spread there is.
+        weights, (mean, variances, radii) = tamer, statistics
     spread = float(np.sqrt(variances.sum()))
     if spread <= (1e-6 if normalize == "unit" else 0):
         raise InputError("no_spread", f"{name} has no spread: its rows all point the same way.")
@@ -128,6 +136,18 @@ def _sample(table: Table, name: str, normalize: Normalization, leading: bool) ->
     return Side(
         values, normalize, leading, mean, variances, scaling, spread, index, kept, np.empty(0)
     )
+
+
+def _without_outliers(weights: Array, radii: Array) -> Array | None:
+    """The weights without the few rows that lie far beyond all others, if there are any.
+
+    One such row, often a stand-in for a missing value, would be all that a fit could see.
+    """
+    counted = radii[weights > 0]
+    far = (radii > _OUTLYING**2 * np.quantile(counted, 0.98, method="lower")) & (weights > 0)
+    if len(counted) < 10 or not far.any():
+        return None
+    return np.asarray(np.where(far, 0, weights) / weights[~far].sum())
 
 
 def spread_of(values: Matrix, weights: Array) -> float:

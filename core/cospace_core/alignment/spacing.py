@@ -9,6 +9,7 @@ from cospace_core.index import Index
 
 _PROBES = 400
 _NEIGHBORS = 10
+_KEPT = 0.9
 _BLUR_A_GAP = 0.15
 # Below this, float32 products no longer resolve the costs.
 _LEAST_BLUR = 2e-5
@@ -16,7 +17,7 @@ _LEAST_BLUR = 2e-5
 
 @dataclass(frozen=True)
 class Spacing:
-    """Squared distances: the mean to the nearest row, and the usual gap from it to the tenth."""
+    """Typical squared distances: to the nearest row, and from that one on to the tenth."""
 
     nearest: float
     gap: float
@@ -34,16 +35,25 @@ def probes(points: Array) -> Array:
     return thinned(points, _PROBES)
 
 
+def distinct_rows(points: Array) -> Array:
+    """The first of each group of equal rows, in order."""
+    keys = points @ np.sqrt(np.arange(2, points.shape[1] + 2))
+    return np.sort(np.unique(keys, return_index=True)[1])
+
+
+def trimmed(distances: Array, share: float = 1.0) -> Array:
+    """The smallest of them. The furthest rows, such as a protein's loose tail, say little."""
+    return np.asarray(distances[distances <= np.quantile(distances, _KEPT * share)])
+
+
 def spacing_of(points: Array) -> Spacing:
     """The spacing within one set, with copies of a row counted once."""
-    _, firsts = np.unique(points @ np.sqrt(np.arange(2, points.shape[1] + 2)), return_index=True)
-    distinct = points[firsts]
+    distinct = points[distinct_rows(points)]
     if len(distinct) < 2:
         return Spacing(1.0, 1.0)
     distances = np.sort(distances_to(probes(distinct), distinct, _NEIGHBORS + 1)[1])[:, 1:]
-    return Spacing(
-        float(distances[:, 0].mean()), float(np.median(distances[:, -1] - distances[:, 0]))
-    )
+    gap = np.median(distances[:, -1] - distances[:, 0])
+    return Spacing(float(trimmed(distances[:, 0]).mean()), float(gap))
 
 
 def natural_blur(x: Array, y: Array) -> float:

@@ -62,7 +62,9 @@ class Evidence:
     def verdict(self) -> Verdict:
         if self.pinned:
             return "reliable"
-        if self.structure < _REAL_STRUCTURE or (
+        # Where even a Gaussian fits tightly, the rows are so few that anything nearly does.
+        needed = _REAL_STRUCTURE * (2.5 if self.twin_closeness < TIGHT else 1)
+        if self.structure < needed or (
             self.looseness > _LOOSEST and self.closeness >= TIGHT
         ):
             return "unreliable"

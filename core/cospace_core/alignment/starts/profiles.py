@@ -20,7 +20,7 @@ _BATCHES, _BLURS = 3, [0.09] * 4
 
 def leading_profiles(frame: Frame, rng: np.random.Generator) -> list[Pose]:
     """On the first rows, which two vocabularies in order of frequency have in common."""
-    return _by_profiles(frame, _LEADING_ROWS, rng) if frame.rank > 3 else []
+    return _by_profiles(frame, _LEADING_ROWS, rng) if frame.rank > 1 else []
 
 
 def all_profiles(frame: Frame, rng: np.random.Generator) -> list[Pose]:

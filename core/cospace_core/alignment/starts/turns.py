@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cospace_core.alignment.frames import Frame
+from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.poses import Pose, best_distinct, refine, turned
 
 _MOST_AXES = 8
@@ -20,7 +20,14 @@ def random_turns(frame: Frame, rng: np.random.Generator) -> list[Pose]:
     count = _TURNS * (8 if partial else 1) * (1 if level.axes[0] == level.axes[1] else 3)
     poses = [turned(level, rng.normal(size=level.axes), "random turns") for _ in range(count)]
     if partial:
-        reach = (1 - min(level.marginals.shares)) / np.sqrt(level.axes[1])
-        poses = [Pose(p.matrix, rng.normal(0, reach, level.axes[1]), p.origin) for p in poses]
+        poses = [_misplaced(level, pose, rng) for pose in poses]
     poses = best_distinct(level, refine(level, poses, _COARSE), count // 3, apart=0.02)
     return best_distinct(level, refine(level, poses, _FINE), 6)
+
+
+def _misplaced(level: Level, pose: Pose, rng: np.random.Generator) -> Pose:
+    """A part lies off the centre of its whole, and is smaller than equal spreads would say."""
+    first, second = level.marginals.shares
+    growth = 1.0 if level.rules.factor else (second / first) ** rng.uniform(0.1, 0.6)
+    reach = (1 - min(first, second)) * max(growth, 1) / np.sqrt(level.axes[1])
+    return Pose(pose.matrix * growth, rng.normal(0, reach, level.axes[1]), pose.origin)
