@@ -34,6 +34,10 @@ _HEADERS = {
 }
 # pydantic adds the name of each member of a union to the place of an error.
 _UNION_MEMBER = re.compile(r"(int|str|float|constrained-\w+|[\w-]+\[.*\])")
+_PLAINER = {
+    "extra_forbidden": "There is no such field; see /docs",
+    "model_type": 'It must be a JSON object. Rows go in a view\'s field "data"',
+}
 
 
 class ProblemDetails(BaseModel):
@@ -66,8 +70,7 @@ def invalid(errors: Sequence[Mapping[str, Any]]) -> Problem:
     """Name the first few of pydantic's complaints, one for each place."""
     complaints: dict[str, str] = {}
     for error in errors[:5]:
-        unknown = error["type"] == "extra_forbidden"
-        message = "There is no such field; see /docs" if unknown else error["msg"]
+        message = _PLAINER.get(error["type"], error["msg"])
         complaints.setdefault(_place(error["loc"]), message.removeprefix("Value error, "))
     detail = " ".join(f"{place}: {message.rstrip('.')}." for place, message in complaints.items())
     return Problem(422, "invalid_request", detail)

@@ -46,20 +46,6 @@ class Landmarks:
     metric: Metric
     points: Array
 
-    def check(self, rows: Matrix, place: str) -> None:
-        """Refuse rows for which the metric means nothing."""
-        if self.metric not in ("jensenshannon", "braycurtis"):
-            return
-        negative = (rows < 0).sum(axis=1) > 0
-        wrong = np.flatnonzero(negative | (rows.sum(axis=1) == 0) & (self.metric != "braycurtis"))
-        if wrong.size:
-            fault = "a negative value" if negative[wrong[0]] else "only zeros"
-            raise InputError(
-                "bad_metric",
-                f"{place} is compared by {self.metric}, which needs counts or probabilities, but "
-                f"row {wrong[0]} has {fault}.",
-            )
-
     def measure(self, rows: Matrix) -> Array:
         from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
 
@@ -149,6 +135,21 @@ class Model:
     kind: Literal["alignment", "embedding"]
     views: Mapping[str, FittedView]
     hubness: bool = False
+
+
+def check_metric(metric: Metric, rows: Matrix, place: str) -> None:
+    """Refuse rows for which the metric means nothing."""
+    if metric not in ("jensenshannon", "braycurtis"):
+        return
+    negative = (rows < 0).sum(axis=1) > 0
+    wrong = np.flatnonzero(negative | (rows.sum(axis=1) == 0) & (metric != "braycurtis"))
+    if wrong.size:
+        fault = "a negative value" if negative[wrong[0]] else "only zeros"
+        raise InputError(
+            "bad_metric",
+            f"{place} is compared by {metric}, which needs counts or probabilities, but "
+            f"row {wrong[0]} has {fault}.",
+        )
 
 
 def unit_length(rows: Matrix) -> Matrix:

@@ -53,7 +53,7 @@ def _stand_in(info: TableInfo, kind: str) -> Array | None:
     matters here. Equal rows are left for the solver to find."""
     if kind != "features" or info.sparse or info.bytes <= _FETCH_BYTES or info.columns <= 2:
         return None
-    column = np.arange(info.rows, dtype=info.dtype)[:, None]
+    column = np.arange(1, info.rows + 1, dtype=info.dtype)[:, None]
     return np.broadcast_to(column, (info.rows, info.columns))
 
 

@@ -17,6 +17,7 @@ from cospace_core.parallel import parallel_map
 _BATCH_ROWS, _BATCH_ROWS_ON_SPHERE = 1100, 2000
 _DISTINCT_FROM = 0.2
 _NO_RIVAL = 99.0
+_LOOSE = 1.6
 # A challenge that finds a better pose is repeated on that one.
 _MOST_CHALLENGES, _WORTHWHILE_GAIN = 5, 0.015
 _PINNED_MISS = 0.2
@@ -44,6 +45,7 @@ class Search:
     def __init__(self, frame: Frame, rng: np.random.Generator) -> None:
         self.frame, self._rng = frame, rng
         self._fits: list[Fit] = []
+        self._waves = 0
 
     @cached_property
     def judge(self) -> Judge:
@@ -57,6 +59,7 @@ class Search:
         ]
         if not guesses:
             return self.outcome
+        self._waves += 1
         # Blurred rounds could only spoil a guess that is right as it stands.
         exact = [pose for pose in guesses if self.judge.is_exact(pose)]
         self._admit(exact + self._settle(guesses + [fit.pose for fit in self._fits[:1]]))
@@ -100,6 +103,10 @@ class Search:
         )
         lead = min([_NO_RIVAL, *(lead for _, lead in rivals)])
         level = self.frame.whole
+        guided = len(level.anchors[0]) or level.rules.shared_features
+        if self._waves == 1 and near.closeness > _LOOSE and not guided:
+            # The first wave's starts are much alike, so they may all agree on a poor fit.
+            lead = 0.0
         misses = best.pose.misses(level)[: len(level.anchors[0])]
         pinned = (misses < _PINNED_MISS).sum() >= max(2 * level.axes[0] + 2, 0.6 * len(misses))
         return Evidence(

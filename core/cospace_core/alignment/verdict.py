@@ -16,7 +16,7 @@ CLEAR_LEAD = 5.0
 _REAL_STRUCTURE = 4.0
 _LOOSEST = 1.45
 # A pose that stands out needs little else. One among equals must fit well to be worth an anchor.
-_EXPLAINED_IF_CLEAR, _EXPLAINED_IF_TIED = 0.3, 0.5
+_EXPLAINED_IF_CLEAR, _EXPLAINED_IF_TIED = 0.25, 0.4
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,7 @@ class Evidence:
             return "reliable"
         # Where even a Gaussian fits tightly, the rows are so few that anything nearly does.
         needed = _REAL_STRUCTURE * (2.5 if self.twin_closeness < TIGHT else 1)
-        if self.structure < needed or (
-            self.looseness > _LOOSEST and self.closeness >= TIGHT
-        ):
+        if self.structure < needed or (self.looseness > _LOOSEST and self.closeness >= TIGHT):
             return "unreliable"
         if self.lead >= self.needed_lead:
             sound = self.explained >= _EXPLAINED_IF_CLEAR and not self.is_thin

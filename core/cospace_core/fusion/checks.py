@@ -13,6 +13,7 @@ from cospace_core.fusion.graphs import read_graphs
 from cospace_core.fusion.join import Join, join_views
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.views import LANDMARKS, View
+from cospace_core.model import check_metric
 from cospace_core.parallel import blocks
 from cospace_core.table import Id, check_finite, check_lengths, check_spread, find_rows
 
@@ -108,6 +109,8 @@ def _check_view(view: View) -> None:
         _check_dissimilarities(view)
     if view.options.kind != "graph":
         check_spread(table.values, view.place)
+    if view.options.metric is not None:
+        check_metric(view.options.metric, table.values, view.place)
 
 
 def _check_size(view: View) -> None:

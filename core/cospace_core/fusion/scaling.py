@@ -127,7 +127,6 @@ def _scale_by_landmarks(
 ) -> Scaling:
     assert view.options.metric is not None
     landmarks = Landmarks(view.options.metric, dense(view.table.values[chosen]))
-    landmarks.check(view.table.values, view.place)
     among = landmarks.measure(landmarks.points)
     axes = _checked(classical_mds(among, count, exact=exact), view)
     view_map = ViewMap(axes.mean, axes.basis, distances=landmarks)

@@ -9,7 +9,7 @@ import numpy as np
 from cospace_core.arrays import Array, Matrix
 from cospace_core.columns import column_order, take_columns
 from cospace_core.errors import InputError
-from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model
+from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model, check_metric
 from cospace_core.table import Id, Table, check_finite
 
 # Of the fitted rows' size. Searches square it, in single precision.
@@ -94,7 +94,7 @@ def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data"
     if distances is not None:
         check_finite(rows, field)
     if isinstance(distances, Landmarks):
-        distances.check(rows, field)
+        check_metric(distances.metric, rows, field)
     elif distances is not None and rows.shape[0] and rows.min() < -1e-3 * abs(rows.max()):
         raise InputError("not_dissimilarities", f"{field} has negative dissimilarities.")
     with np.errstate(all="ignore"):

@@ -156,3 +156,22 @@ def test_the_same_request_gives_the_same_answer_on_any_number_of_cores():
         second = solve(source, target[::-1])
     assert first.report == second.report
     np.testing.assert_array_equal(embeddings(first)[0], embeddings(second)[0])
+
+
+def test_one_far_row_does_not_hide_the_others():
+    source = np.vstack([chain(), [1e6, 1e6, 1e6]])
+    solution = solve(source, (source @ rotation(3))[::-1])
+    np.testing.assert_array_equal(solution.arrays["source.match"], np.arange(121)[::-1])
+
+
+def test_a_needle_keeps_its_thin_axes():
+    source = np.random.default_rng(0).normal(size=(100, 3)) * [1000, 1, 1]
+    report = solve(source, (source @ rotation(3))[::-1], map="rigid").report
+    assert report.dimension == 3
+    assert report.superposition.rmsd < 0.01
+
+
+def test_a_linear_map_mirrors_only_where_allowed():
+    solution = solve(chain(), chain() * [1, 1, -1], map="linear", allow_reflection=False)
+    first, second = (np.linalg.det(view.map.projection) for view in solution.model.views.values())
+    assert first * second > 0

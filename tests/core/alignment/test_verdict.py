@@ -79,3 +79,16 @@ def test_a_loop_that_hits_its_limit_says_so():
     assert not report.converged
     assert "three-block iteration did not converge" in report.quality.reasons[-1]
     assert "max_iter" in report.quality.advice[0]
+
+
+@pytest.mark.parametrize("value", [30, -999])
+def test_a_shared_outlier_does_not_make_sets_related(value):
+    sets = np.random.default_rng(0).normal(size=(2, 100, 3))
+    sets[:, 0] = value
+    assert verdict(solve(*sets)) == "unreliable"
+
+
+def test_shared_zero_rows_do_not_make_sets_related():
+    sets = np.random.default_rng(0).normal(size=(2, 200, 3))
+    sets[:, 20:] = 0
+    assert verdict(solve(*sets)) == "unreliable"

@@ -74,7 +74,6 @@ end
 
 local function fail(run, code, detail)
   call('HSET', key('run', run.id), 'error', cjson.encode({code = code, detail = detail}))
-  table.insert(voided, ticket_of(run))
   forget_request(run)
   finish(run, 'failed')
 end
@@ -82,6 +81,7 @@ end
 local function lose(run, cause)
   count('crashes')
   if tonumber(run.attempts) < settings.max_attempts then return queue_run(run) end
+  table.insert(voided, ticket_of(run))
   fail(run, 'worker_crashed', 'The job was tried ' .. run.attempts .. ' times. The last time, ' ..
     cause .. '. If the machine ran out of memory, send fewer rows or run fewer workers.')
 end
