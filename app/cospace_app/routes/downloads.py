@@ -17,6 +17,7 @@ from cospace_app.exports.rows import Rows
 from cospace_app.exports.writers import export
 from cospace_app.problems import Problem
 from cospace_app.replies import job_json
+from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
 from cospace_core.arrays import Array, dense
 from cospace_core.fusion.join import join_views
 from cospace_core.parallel import blocks
@@ -123,6 +124,8 @@ def _bundled(
 def _check_known(what: str, name: str, known: Mapping[str, object]) -> None:
     if name not in known:
         detail = f"The job has no {what} {name[:100]!r}. It has {', '.join(known)}."
+        if name == "coupling.dense" and "coupling.mass" in known:
+            detail += f" A coupling is offered whole up to {DENSE_COUPLING_ENTRIES:,} entries."
         raise Problem(404, f"{what}_not_found", detail)
 
 

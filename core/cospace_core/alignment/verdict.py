@@ -51,7 +51,7 @@ class Evidence:
         """Where no pose fits closely, or many axes let any pose fit, one will lead by chance."""
         if self.closeness < TIGHT:
             return CLEAR_LEAD
-        return CLEAR_LEAD * max(1.3, self.axes / 18) * max(self.looseness, 1)
+        return CLEAR_LEAD * max(1.1, (self.axes - 10) / 15) * max(self.looseness, 1)
 
     @property
     def is_thin(self) -> bool:

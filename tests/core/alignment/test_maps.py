@@ -172,6 +172,8 @@ def test_a_needle_keeps_its_thin_axes():
 
 
 def test_a_linear_map_mirrors_only_where_allowed():
-    solution = solve(chain(), chain() * [1, 1, -1], map="linear", allow_reflection=False)
+    solution = solve(
+        chain(), chain() * [1, 1, -1], map="linear", allow_reflection=False, dimension=3
+    )
     first, second = (np.linalg.det(view.map.projection) for view in solution.model.views.values())
     assert first * second > 0
