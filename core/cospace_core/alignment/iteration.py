@@ -62,8 +62,8 @@ class Iteration:
         source, target = self.sides
         anchors = thinned(anchors, SAMPLE_ROWS)
         known = source.rows_at(anchors[:, 0]), target.rows_at(anchors[:, 1])
-        misses = self._pose.misses(replace(self._frame.whole, anchors=self._frame.place(*known)))
-        known, misses = self._prepared(known), misses[: len(anchors)]
+        misses = self._pose.misses(*self._frame.place(*known))
+        known = self._prepared(known)
         # Anchors that fix the map by themselves need no coupling to start from.
         plan = (
             None

@@ -107,7 +107,7 @@ class Judge:
         central = plan_moments(moved, bench.y, plan.mass).central()
         cost = 2 - 4 * np.trace(central.xy) / max(np.trace(central.xx + central.yy), 1e-12)
         near, cost = self.near(pose), np.clip(cost, 0, 4)
-        misses = pose.misses(bench)
+        misses = pose.guidance_misses(bench)
         misses = misses / (misses + 2 * cost + 0.05)
         potentials = plan.row_potential[: len(moved)], plan.potential[: len(bench.y)]
         score = np.log(cost + 1e-3) + near.logs.mean() + pose.handicap(bench)

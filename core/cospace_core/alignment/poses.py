@@ -62,12 +62,15 @@ class Pose:
         matrix = self.matrix + _MOMENTUM * (self.matrix - previous.matrix)
         return Pose(matrix, self.shift + _MOMENTUM * (self.shift - previous.shift), self.origin)
 
-    def misses(self, level: Level) -> Array:
-        """By how much it misses each anchor, squared. Shared features count as one more."""
-        x, y = level.anchors
-        misses = squared_lengths(self.move(x) - y)
+    def misses(self, x: Array, y: Array) -> Array:
+        """By how much each row of x misses the same row of y, squared."""
+        return squared_lengths(self.move(x) - y)
+
+    def guidance_misses(self, level: Level) -> Array:
+        """Its miss of each anchor. Shared features count as one more."""
+        misses = self.misses(*level.anchors)
         if level.rules.shared_features:
-            return np.append(misses, squared_lengths(self.move(level.x) - level.x).mean())
+            return np.append(misses, self.misses(level.x, level.x).mean())
         return misses
 
     def mirrors(self, level: Level) -> bool:
@@ -174,6 +177,6 @@ def best_distinct(
 
 
 def _log_cost(level: Level, pose: Pose) -> float:
-    misses = pose.misses(level)
+    misses = pose.guidance_misses(level)
     missed = np.minimum(misses, 2).mean() if len(misses) else 0
     return float(np.log(max(pose.cost, 0) + 1e-3) + pose.handicap(level) + missed)

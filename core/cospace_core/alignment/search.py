@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from cospace_core.alignment.frames import Frame
-from cospace_core.alignment.judge import TIGHT, Fit, Judge
+from cospace_core.alignment.judge import TIGHT, Fit, Judge, Nearness
 from cospace_core.alignment.polish import polish
 from cospace_core.alignment.poses import Pose, best_distinct, refine, turned
 from cospace_core.alignment.starts import Start
@@ -46,6 +46,8 @@ class Search:
         self.frame, self._rng = frame, rng
         self._fits: list[Fit] = []
         self._waves = 0
+        # The same fit often stays the best from wave to wave.
+        self._measured: dict[Fit, tuple[Nearness, float]] = {}
 
     @cached_property
     def judge(self) -> Judge:
@@ -97,7 +99,9 @@ class Search:
         self.outcome = Outcome(self.judge, best, rivals, self._evidence(best, rivals))
 
     def _evidence(self, best: Fit, rivals: list[tuple[Fit, float]]) -> Evidence:
-        near, twin = best.near, self.judge.near_twin(best.pose)
+        if best not in self._measured:
+            self._measured[best] = self.judge.near_twin(best.pose), self.judge.looseness(best.pose)
+        near, (twin, looseness) = best.near, self._measured[best]
         structure = np.log(twin.closeness / near.closeness) / (
             np.hypot(near.error, twin.error) + 1e-3
         )
@@ -107,13 +111,13 @@ class Search:
         if self._waves == 1 and near.closeness > _LOOSE and not guided:
             # The first wave's starts are much alike, so they may all agree on a poor fit.
             lead = 0.0
-        misses = best.pose.misses(level)[: len(level.anchors[0])]
+        misses = best.pose.misses(*level.anchors)
         pinned = (misses < _PINNED_MISS).sum() >= max(2 * level.axes[0] + 2, 0.6 * len(misses))
         return Evidence(
             near.closeness,
             twin.closeness,
             float(structure),
-            self.judge.looseness(best.pose),
+            looseness,
             lead,
             bool(pinned),
             min(level.axes),

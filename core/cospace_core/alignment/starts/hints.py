@@ -6,7 +6,7 @@ from cospace_core.alignment.anchors import anchor_trust
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.moments import pair_moments
 from cospace_core.alignment.poses import Pose, fit_poses, turned
-from cospace_core.arrays import Array, squared_lengths
+from cospace_core.arrays import Array
 
 _ORDERED_ROWS = 2000
 
@@ -24,7 +24,7 @@ def known_pairs(frame: Frame, rng: np.random.Generator) -> list[Pose]:
         spanned = strength.U[:, 1e-4 * strength.S[0] < strength.S]
         return [Pose(spanned @ spanned.T @ pose.matrix, pose.shift, "anchors")]
     for _ in range(4 if len(x) > level.axes[1] else 0):
-        pose = _fit_pairs(level, x, y, anchor_trust(squared_lengths(pose.move(x) - y)), pose)
+        pose = _fit_pairs(level, x, y, anchor_trust(pose.misses(x, y)), pose)
     return [pose]
 
 
