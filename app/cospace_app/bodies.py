@@ -50,7 +50,7 @@ def json_body(model: type[BaseModel], others: Mapping[str, Any] | None = None) -
     return {"requestBody": {"required": True, "content": media}}
 
 
-async def read_bytes(request: Request) -> bytes:
+async def _read_bytes(request: Request) -> bytes:
     """A body that is held in memory, and so may be no larger than one of JSON."""
     return b"".join([chunk async for chunk in _limited(request, "max_json_bytes")])
 
@@ -58,7 +58,7 @@ async def read_bytes(request: Request) -> bytes:
 async def read_json(request: Request, model: type[Body]) -> Body:
     """The content type is not asked for, since `curl -d` sends a wrong one."""
     service = service_of(request)
-    text = await read_bytes(request)
+    text = await _read_bytes(request)
     parse = partial(_parse, text, model, service.settings.max_json_depth)
     if len(text) < LIGHT_BYTES // 16:
         return parse()
@@ -95,8 +95,20 @@ async def read_form(request: Request) -> AsyncIterator[FormData]:
 
 
 @asynccontextmanager
+async def stream_body(request: Request) -> AsyncIterator[AsyncIterator[bytes]]:
+    """The body as it arrives. After a fault the rest is read, or a client might miss the reply."""
+    chunks = _limited(request, "max_body_bytes")
+    try:
+        yield chunks
+    except Exception:
+        async for _ in chunks:
+            pass
+        raise
+
+
+@asynccontextmanager
 async def spool_body(request: Request) -> AsyncIterator[Upload]:
-    async with _spool(service_of(request), _limited(request, "max_body_bytes")) as upload:
+    async with spool_chunks(service_of(request), _limited(request, "max_body_bytes")) as upload:
         yield upload
 
 
@@ -109,12 +121,12 @@ async def spool_part(service: Service, part: UploadFile) -> AsyncIterator[Upload
             yield chunk
         await part.close()
 
-    async with _spool(service, chunks()) as upload:
+    async with spool_chunks(service, chunks()) as upload:
         yield upload
 
 
 @asynccontextmanager
-async def _spool(service: Service, chunks: AsyncIterator[bytes]) -> AsyncIterator[Upload]:
+async def spool_chunks(service: Service, chunks: AsyncIterator[bytes]) -> AsyncIterator[Upload]:
     """A file of the chunks, which is removed afterwards."""
     path, digest, pending = service.spool.new_path(), blake3(), bytearray()
 

@@ -1,4 +1,4 @@
-"""A private folder for bodies on their way in. It goes with its process, or at the next start."""
+"""A private folder for bodies in transit. It goes with its process, or at the next start."""
 
 import os
 import secrets
@@ -20,15 +20,15 @@ class Spool:
         with FileLock(parent.with_suffix(".lock")):
             for folder in parent.iterdir():
                 _remove_if_abandoned(folder)
-            self._folder = Path(tempfile.mkdtemp(dir=parent))
-            self._lock = os.open(self._folder, os.O_RDONLY)
+            self.folder = Path(tempfile.mkdtemp(dir=parent))
+            self._lock = os.open(self.folder, os.O_RDONLY)
             try_lock(self._lock)
 
     def new_path(self) -> Path:
-        return self._folder / secrets.token_hex(12)
+        return self.folder / secrets.token_hex(12)
 
     def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
         os.close(self._lock)
 
 

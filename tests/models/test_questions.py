@@ -1,6 +1,8 @@
 """transform, match, classify and evaluate over HTTP."""
 
 import io
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pytest
@@ -53,6 +55,22 @@ def test_npy_goes_in_and_comes_out(send, rows, embedding, form, copies):
     assert np.abs(found.reshape(copies, *embedding.shape) - embedding).max() < 1e-5
 
 
+def test_a_body_may_be_cut_anywhere_and_need_not_state_its_length(send, rows, embedding):
+    body = npy(np.tile(rows["a"], (10, 1)))
+    found = load(send(body[start : start + 37] for start in range(0, len(body), 37)))
+    np.testing.assert_allclose(found, np.tile(embedding, (10, 1)), atol=1e-10)
+
+
+def test_a_sender_that_reads_only_after_sending_still_gets_the_refusal(api, job):
+    many = np.zeros((2_000_000, 5))
+    many[500_000, 3] = np.nan
+    url = api.base_url.join(f"/v1/models/{job['id']}/transform?view=a")
+    with pytest.raises(HTTPError) as refusal:
+        urlopen(Request(str(url), npy(many), {"Content-Type": NPY}))
+    with refusal.value as reply:
+        assert b"row 500000, column 3" in reply.read()
+
+
 def test_one_vector_maps_into_the_other_view(send, rows):
     np.testing.assert_allclose(
         load(send(npy(rows["a"][0]), "view=a&to=b")), rows["b"][:1], atol=0.6
@@ -64,13 +82,14 @@ def test_one_vector_maps_into_the_other_view(send, rows):
     [
         (b"1,2,3", "view=a", "not an .npy file"),
         (npy(np.zeros((4, 5)))[:-8], "view=a", "promises shape (4, 5)"),
+        (npy(np.zeros((4, 5))) + b"more", "view=a", "164 bytes follow"),
         (npy(np.array([{}])), "view=a", "real numbers"),
         (npy(np.zeros((4, 6))), "view=a", "6 columns, but view 'a' takes 5"),
         (npy(np.zeros((4, 5))), "view=z", "views are 'a', 'b'"),
         (npy(np.zeros((4, 5))), "", "view: Field required"),
         (npy(np.array([[0, 0, 0, 0, 0], [0, np.nan, 0, 0, 0]])), "view=a", "row 1, column 1"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_body_is_refused_by_its_cause(send, content, query, words):
     reply = send(content, query)

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import orjson
@@ -22,11 +23,15 @@ def export(rows: Rows, format: ExportFormat) -> Iterator[bytes]:
     return _WRITERS[format](rows)
 
 
-def _npy(rows: Rows) -> Iterator[bytes]:
+def npy_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
     header = io.BytesIO()
-    fields = {"descr": rows.dtype.str, "fortran_order": False, "shape": rows.shape}
+    fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(header, fields)
-    yield header.getvalue()
+    return header.getvalue()
+
+
+def _npy(rows: Rows) -> Iterator[bytes]:
+    yield npy_header(rows.shape, rows.dtype)
     yield from rows.raw()
 
 

@@ -1,7 +1,7 @@
 """New rows into the common space, or on into another view's own coordinates."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -30,18 +30,13 @@ def transform(model: Model, view: str, rows: Matrix, to: str | None = None) -> A
     return back
 
 
-def transform_pieces(
-    model: Model, view: str, pieces: Iterable[Matrix], to: str | None = None
-) -> Iterator[Array]:
-    """`transform` for rows that come a piece at a time."""
-    first = 0
-    for piece in pieces:
-        try:
-            yield transform(model, view, piece, to)
-        except InputError as error:
-            detail = re.sub(r"(?<=row )\d+", partial(_shifted, first), error.detail, count=1)
-            raise InputError(error.code, detail) from None
-        first += piece.shape[0]
+def transform_piece(model: Model, view: str, rows: Matrix, to: str | None, first: int) -> Array:
+    """`transform` for a piece that starts at row `first`, so that an error names the right row."""
+    try:
+        return transform(model, view, rows, to)
+    except InputError as error:
+        detail = re.sub(r"(?<=row )\d+", partial(_shifted, first), error.detail, count=1)
+        raise InputError(error.code, detail) from None
 
 
 def _shifted(first: int, row: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from cospace_core.model import Model, ViewMap, fit_view
 from cospace_core.queries.evaluate import evaluate
 from cospace_core.queries.match import match
 from cospace_core.queries.options import EvaluateOptions
-from cospace_core.queries.transform import transform, transform_pieces
+from cospace_core.queries.transform import transform, transform_piece
 from cospace_core.table import Table
 from tests.core.fusion.helpers import planted, solve
 from tests.core.queries.helpers import plain_model
@@ -51,10 +51,10 @@ def test_directions_go_back_at_the_views_usual_length():
 
 
 def test_a_bad_value_is_named_by_its_row_in_the_whole_stream():
-    pieces = [SOURCE, SOURCE.copy()]
-    pieces[1][5, 2] = np.inf
+    piece = SOURCE.copy()
+    piece[5, 2] = np.inf
     with pytest.raises(InputError, match="inf at row 305, column 2"):
-        list(transform_pieces(plain_model(SOURCE, TARGET), "source", pieces))
+        transform_piece(plain_model(SOURCE, TARGET), "source", piece, None, 300)
 
 
 def test_a_row_too_far_to_search_for_is_refused():

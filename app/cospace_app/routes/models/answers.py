@@ -1,6 +1,8 @@
 """The limits on a model's answers, and the two forms in which they leave."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
 import numpy as np
@@ -56,18 +58,20 @@ def _dump(piece: Array) -> bytes:
     return orjson.dumps(piece, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def spooled_answer(
-    service: Service, write: Callable[[IO[bytes]], object], media_type: str
-) -> Response:
-    """Write it all to a nameless file first: memory stays flat, and a fault can still be told."""
-    path = service.spool.new_path()
-    file = path.open("w+b")
-    path.unlink()
-    try:
-        write(file)
-    except BaseException:
-        file.close()
-        raise
+@contextmanager
+def answer_file(service: Service) -> Iterator[IO[bytes]]:
+    """A large answer goes to a nameless file first: memory stays flat, and a fault can be told.
+
+    The file stays open for `file_answer`, unless the block fails.
+    """
+    folder = str(service.spool.folder)
+    with ExitStack() as on_failure:
+        yield on_failure.enter_context(SpooledTemporaryFile(_CHUNK_BYTES, dir=folder))
+        on_failure.pop_all()
+
+
+def file_answer(file: IO[bytes], media_type: str) -> Response:
+    """Send what was written to the file, and close it."""
     size = file.tell()
 
     def chunks() -> Iterator[bytes]:

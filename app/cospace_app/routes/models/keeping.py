@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from cospace_app.bodies import BINARY, json_body, read_json, spool_body
 from cospace_app.context import Context, Service
-from cospace_app.routes.models.answers import spooled_answer
+from cospace_app.routes.models.answers import answer_file, file_answer
 from cospace_app.routes.models.cache import models_of
 from cospace_core.model_file import pack_model, read_model, write_model
 from cospace_core.schema import Options, Verdict
@@ -81,7 +81,9 @@ async def download_model(model: _Name, request: Request, context: Context) -> Re
     """An `.npz` file that numpy alone can apply."""
 
     def write() -> Response:
-        return spooled_answer(context, partial(write_model, models_of(request).get(model)), _NPZ)
+        with answer_file(context) as file:
+            write_model(models_of(request).get(model), file)
+            return file_answer(file, _NPZ)
 
     response = await context.offload(write, heavy=True)
     response.headers["Content-Disposition"] = f'attachment; filename="{model}.npz"'

@@ -1,58 +1,91 @@
-"""The rows of an `.npy` body, a block at a time."""
+"""The rows of an `.npy` body, a block at a time as they arrive."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
 from math import prod
-from pathlib import Path
 from tokenize import TokenError
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from cospace_app.bodies import spool_chunks
+from cospace_app.context import Service
 from cospace_core.arrays import Array
 from cospace_core.errors import InputError
 from cospace_core.model_file import read_npy_header
 from cospace_core.parallel import blocks
 
+# numpy refuses a header longer than 10,000 bytes.
+_HEADER_BYTES = 1 << 14
+
 
 @dataclass(frozen=True)
 class NpyBody:
-    """`source` is the body itself, or the file that holds it. One vector counts as one row."""
+    """One vector counts as one row. `values` gives the bytes that follow the header."""
 
-    source: bytes | Path
-    start: int
     shape: tuple[int, int]
     dtype: np.dtype[Any]
-    order: Literal["C", "F"]
+    by_columns: bool
+    values: AsyncIterator[bytes]
 
     @classmethod
-    def open(cls, source: bytes | Path) -> "NpyBody":
-        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-            try:
-                shape, fortran, dtype = read_npy_header(file)
-            except (ValueError, TypeError, SyntaxError, TokenError, RecursionError):
-                raise _refusal("is not an .npy file, as numpy.save writes it") from None
-            start, size = file.tell(), file.seek(0, io.SEEK_END)
+    async def open(cls, chunks: AsyncIterator[bytes]) -> "NpyBody":
+        head = b""
+        while len(head) < _HEADER_BYTES and (chunk := await anext(chunks, None)) is not None:
+            head += chunk
+        file = io.BytesIO(head)
+        try:
+            shape, fortran, dtype = read_npy_header(file)
+        except (ValueError, TypeError, SyntaxError, TokenError, RecursionError):
+            raise _refusal("is not an .npy file, as numpy.save writes it") from None
         if dtype.kind not in "fiub" or len(shape) not in (1, 2) or min(shape) < 1:
             raise _refusal(f"must hold rows of real numbers, not {dtype.name} of shape {shape}")
-        if prod(shape) * dtype.itemsize != size - start:
-            raise _refusal(f"promises shape {shape}, but {size - start} bytes follow its header")
-        return cls(source, start, (prod(shape[:-1]), shape[-1]), dtype, "F" if fortran else "C")
+        values = _as_promised(file.read(), chunks, shape, prod(shape) * dtype.itemsize)
+        return cls((prod(shape[:-1]), shape[-1]), dtype, fortran, values)
 
     @property
     def precision(self) -> np.dtype[Any]:
         return np.dtype("f4" if self.dtype.kind == "f" and self.dtype.itemsize <= 4 else "f8")
 
-    def pieces(self, rows: int) -> Iterator[Array]:
-        for block in blocks(self.shape[0], rows):
-            yield np.asarray(self._whole()[block], self.precision)
+    def pieces(self, service: Service, rows: int) -> AsyncGenerator[Array, None]:
+        """Blocks of up to `rows` rows, in the body's own type."""
+        if self.by_columns and self.shape[0] > rows:
+            return self._from_disk(service, rows)
+        return self._on_arrival(rows)
 
-    def _whole(self) -> Array:
-        if isinstance(self.source, bytes):
-            return np.ndarray(self.shape, self.dtype, self.source, self.start, order=self.order)
-        # Mapped afresh for each piece, so that the pages already read leave this process.
-        return np.memmap(self.source, self.dtype, "r", self.start, self.shape, self.order)
+    async def _on_arrival(self, rows: int) -> AsyncGenerator[Array, None]:
+        rest = memoryview(b"")
+        for block in blocks(self.shape[0], rows):
+            shape = block.stop - block.start, self.shape[1]
+            piece, filled = np.empty(prod(shape) * self.dtype.itemsize, np.uint8), 0
+            while filled < len(piece):
+                rest = rest or memoryview(await anext(self.values))
+                taken, rest = rest[: len(piece) - filled], rest[len(piece) - filled :]
+                piece.data[filled : filled + len(taken)] = taken
+                filled += len(taken)
+            yield piece.view(self.dtype).reshape(shape, order="F" if self.by_columns else "C")
+        async for _ in self.values:
+            pass  # Only its end shows whether the body is too long.
+
+    async def _from_disk(self, service: Service, rows: int) -> AsyncGenerator[Array, None]:
+        """Stored by columns, no row is whole until the last column has come."""
+        async with spool_chunks(service, self.values) as upload:
+            for block in blocks(self.shape[0], rows):
+                # Mapped afresh for each piece, so that the pages already read leave this process.
+                yield np.memmap(upload.path, self.dtype, "r", 0, self.shape, "F")[block]
+
+
+async def _as_promised(
+    first: bytes, others: AsyncIterator[bytes], shape: tuple[int, ...], promised: int
+) -> AsyncIterator[bytes]:
+    received = len(first)
+    yield first
+    async for chunk in others:
+        received += len(chunk)
+        yield chunk
+    if received != promised:
+        raise _refusal(f"promises shape {shape}, but {received} bytes follow its header")
 
 
 def _refusal(cause: str) -> InputError:

@@ -1,0 +1,48 @@
+"""The `.npy` answer of `transform`, written a piece at a time."""
+
+from typing import IO, Any
+
+import numpy as np
+from fastapi import Response
+
+from cospace_app.context import LIGHT_BYTES, Service
+from cospace_app.exports.writers import npy_header
+from cospace_app.routes.models.answers import check_limit, file_answer
+from cospace_core.arrays import Matrix
+from cospace_core.model import Model
+from cospace_core.queries.options import TransformOptions
+from cospace_core.queries.transform import output_columns, transform_piece
+
+NPY = "application/x-npy"
+_PIECE_VALUES = 1 << 21
+
+
+class NpyAnswer:
+    """Give `add` the input's rows in order, `piece_rows` at a time, and then send `response`."""
+
+    def __init__(
+        self,
+        service: Service,
+        file: IO[bytes],
+        model: Model,
+        options: TransformOptions,
+        shape: tuple[int, int],
+        dtype: np.dtype[Any],
+    ) -> None:
+        rows, columns = shape
+        width = output_columns(model, options.view, columns, options.to)
+        check_limit(service, "max_body_bytes", rows * width * dtype.itemsize)
+        self.piece_rows = max(1, _PIECE_VALUES // max(columns, width))
+        self.heavy = rows * max(columns, width) * dtype.itemsize > LIGHT_BYTES // 4
+        self._file, self._model, self._options, self._dtype = file, model, options, dtype
+        self._added = 0
+        file.write(npy_header((rows, width), dtype))
+
+    def add(self, piece: Matrix) -> None:
+        rows, options = piece.astype(self._dtype, copy=False), self._options
+        moved = transform_piece(self._model, options.view, rows, options.to, self._added)
+        self._file.write(np.ascontiguousarray(moved).data)
+        self._added += piece.shape[0]
+
+    def response(self) -> Response:
+        return file_answer(self._file, NPY)
