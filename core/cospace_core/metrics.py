@@ -9,6 +9,7 @@ from cospace_core.neighbors import nearest
 from cospace_core.parallel import blocks, parallel_map
 
 _BLOCK_VALUES = 1 << 20
+_LEAST_NOISE = 0.05
 
 
 def partner_ranks(queries: Array, corpus: Array, partners: Array | None = None) -> Array:
@@ -75,3 +76,11 @@ def without_own(found: Array, own: Array) -> Array:
 def _count(mask: Array) -> Array:
     # Counting packed bits is several times faster than summing booleans along an axis.
     return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.int64))
+
+
+def unshared_spread(correlations: Array) -> Array:
+    """The noise on axes of variance 1 that correlate so well, with a floor for exact ones.
+
+    Dividing by it makes an axis that matches almost exactly worth many that match loosely.
+    """
+    return np.asarray(np.sqrt(1 + _LEAST_NOISE - correlations**2))

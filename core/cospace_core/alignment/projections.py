@@ -11,13 +11,13 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 from cospace_core.alignment.moments import Moments, paired_axes, spread_ratio
 from cospace_core.alignment.recipe import Recipe
 from cospace_core.arrays import Array
+from cospace_core.metrics import unshared_spread
 from cospace_core.parallel import parallel_map
 
 _LARGEST_K = 1e3
 _RANK_TOLERANCE = 1e-5
 _KEPT_VARIANCE = 0.998
 _FLAT = 1e-12
-_LEAST_NOISE = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,7 @@ def whitened_step(
     spreads = np.maximum(np.sqrt(variances[0] * variances[1]), strengths[kept]) + 1e-30
     # On the sphere, the shrunk correlation also discounts axes that hold little variance.
     correlations = np.minimum(strengths[kept], 1) if spherical else strengths[kept] / spreads
-    # Signal over noise: an axis that matches almost exactly is worth many that match loosely.
-    weights = correlations / np.sqrt(1 + _LEAST_NOISE - correlations**2)
-    weights = weights + 1e-12
+    weights = correlations / unshared_spread(correlations) + 1e-12
     if recipe.keeps_variances:
         weights = np.ones_like(weights)
     elif spherical and not recipe.partnered:

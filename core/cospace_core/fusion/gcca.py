@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 from cospace_core.arrays import Array
 from cospace_core.fusion.eigen import rough_bordered_eigenvectors, top_eigenvectors
 from cospace_core.fusion.moments import Covariance
+from cospace_core.metrics import unshared_spread
 from cospace_core.parallel import parallel_map
 
 _TINY = 1e-30
@@ -23,8 +24,10 @@ _TINY = 1e-30
 
 @dataclass(frozen=True)
 class Fit:
-    """Each view's weights, strongest axis first. `strengths` are the eigenvalues over the first
-    one, and `correlations` are measured on the training rows."""
+    """Each view's weights, strongest axis first. `correlations` are measured on the training rows.
+
+    `strengths` are the eigenvalues over each axis's noise, as shares of the largest.
+    """
 
     weights: Sequence[Array]
     correlations: Array
@@ -71,12 +74,13 @@ def fit_gcca(
     variances = np.maximum([products(view, view) for view in views], _TINY)
     linked = [pair for pair in pairs if covariance.counts[pair] >= 2]
     shared = np.array([products(*pair) for pair in linked])
-    correlations = shared / [np.sqrt(variances[k]) * np.sqrt(variances[j]) for k, j in linked]
+    spreads = [np.sqrt(variances[k]) * np.sqrt(variances[j]) for k, j in linked]
+    correlations = np.clip(np.mean(shared / spreads, axis=0), -1, 1)
     scales = variances.mean(axis=0) ** -0.5
-    strengths = np.mean(shared, axis=0)
+    strengths = np.mean(shared, axis=0) / unshared_spread(correlations)
     return Fit(
         [part * scales for part in weights],
-        np.clip(np.mean(correlations, axis=0), -1, 1),
+        correlations,
         np.maximum(strengths / max(strengths.max(), _TINY), 1e-3),
     )
 

@@ -67,7 +67,7 @@ class Selection:
 
     def _default(self) -> Settings:
         crowded = 10 * max(self._widths) > self._objects
-        default = Settings(max(self._widths), 0.5 if crowded else 0.01, 2.0, True, None)
+        default = Settings(max(self._widths), 0.5 if crowded else 0.01, 1.0, True, None)
         given = replace(default, **self._given)
         return replace(given, mds_dimension=min(given.mds_dimension, max(self._widths)))
 
