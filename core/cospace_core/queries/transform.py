@@ -96,7 +96,8 @@ def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data"
         embedding = fitted.map.apply(rows)
     # A bad value shows in the embedding, which is smaller to search than the rows.
     usual = float(np.abs(fitted.embedding[:8]).max()) or 1.0
-    if not float(np.abs(embedding).max(initial=0)) < _FARTHEST * usual:
+    farthest = np.maximum(embedding.max(initial=0), -embedding.min(initial=0))
+    if not float(farthest) < _FARTHEST * usual:
         check_finite(rows, field)
         raise InputError("not_finite", f"{field} has values too large to embed. Check its units.")
     return embedding

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from os import SEEK_END
 from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
@@ -72,7 +73,7 @@ def answer_file(service: Service) -> Iterator[IO[bytes]]:
 
 def file_answer(file: IO[bytes], media_type: str) -> Response:
     """Send what was written to the file, and close it."""
-    size = file.tell()
+    size = file.seek(0, SEEK_END)
 
     def chunks() -> Iterator[bytes]:
         with file:

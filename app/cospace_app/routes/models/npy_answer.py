@@ -1,5 +1,6 @@
 """The `.npy` answer of `transform`, written a piece at a time."""
 
+from threading import Lock
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ _PIECE_VALUES = 1 << 21
 
 
 class NpyAnswer:
-    """Give `add` the input's rows in order, `piece_rows` at a time, and then send `response`."""
+    """Give `add` the rows, `piece_rows` at a time and from any thread. Then send `response`."""
 
     def __init__(
         self,
@@ -35,14 +36,16 @@ class NpyAnswer:
         self.piece_rows = max(1, _PIECE_VALUES // max(columns, width))
         self.heavy = rows * max(columns, width) * dtype.itemsize > LIGHT_BYTES // 4
         self._file, self._model, self._options, self._dtype = file, model, options, dtype
-        self._added = 0
-        file.write(npy_header((rows, width), dtype))
+        self._start = file.write(npy_header((rows, width), dtype))
+        self._row_bytes = width * dtype.itemsize
+        self._writing = Lock()
 
-    def add(self, piece: Matrix) -> None:
+    def add(self, piece: Matrix, first: int) -> None:
         rows, options = piece.astype(self._dtype, copy=False), self._options
-        moved = transform_piece(self._model, options.view, rows, options.to, self._added)
-        self._file.write(np.ascontiguousarray(moved).data)
-        self._added += piece.shape[0]
+        moved = transform_piece(self._model, options.view, rows, options.to, first)
+        with self._writing:
+            self._file.seek(self._start + first * self._row_bytes)
+            self._file.write(np.ascontiguousarray(moved).data)
 
     def response(self) -> Response:
         return file_answer(self._file, NPY)

@@ -25,6 +25,8 @@ from cospace_core.queries.transform import in_fitted_order, output_columns, tran
 router = APIRouter()
 
 _BINARY_TYPES = (NPY, "application/octet-stream")
+# While one piece is written or waits for the interpreter, the other keeps the cores busy.
+_PIECES_AT_ONCE = 2
 _ForNpy = Annotated[str | None, Query(description="With an `.npy` body.")]
 
 
@@ -75,7 +77,7 @@ def _from_json(service: Service, model: Model, body: TransformRequest, as_npy: b
     with answer_file(service) as file:
         answer = NpyAnswer(service, file, model, body, rows.shape, rows.dtype)
         for block in blocks(rows.shape[0], answer.piece_rows):
-            answer.add(rows[block])
+            answer.add(rows[block], block.start)
         return answer.response()
 
 
@@ -94,10 +96,17 @@ async def _add_while_receiving(
     service: Service, answer: NpyAnswer, pieces: AsyncIterator[Array]
 ) -> None:
     """A slot is held for one piece at a time, so a slow sender holds up nobody."""
-    piece = await anext(pieces, None)
-    while piece is not None:
-        adding = asyncio.ensure_future(service.offload(partial(answer.add, piece), answer.heavy))
-        try:
-            piece = await anext(pieces, None)
-        finally:
-            await adding
+    adding: list[asyncio.Future[None]] = []
+    first = 0
+    try:
+        async for piece in pieces:
+            if len(adding) == _PIECES_AT_ONCE:
+                await adding.pop(0)
+            add = partial(answer.add, piece, first)
+            adding.append(asyncio.ensure_future(service.offload(add, answer.heavy)))
+            first += len(piece)
+        while adding:
+            await adding.pop(0)
+    finally:
+        # After a fault, no thread may be left writing to a file that is about to close.
+        await asyncio.gather(*adding, return_exceptions=True)
