@@ -1,4 +1,4 @@
-"""OTT-JAX's Sinkhorn, compiled beforehand, in its faster kernel mode with adaptive momentum."""
+"""OTT-JAX's Sinkhorn, compiled beforehand, in kernel or log mode with adaptive momentum."""
 
 from collections.abc import Callable
 
@@ -12,11 +12,12 @@ REQUIREMENTS = ["pot", "ott-jax"]
 
 
 def prepare(
-    x: np.ndarray, y: np.ndarray, epsilon: float, tol: float
+    x: np.ndarray, y: np.ndarray, epsilon: float, tol: float, mode: str
 ) -> Callable[[], dict[str, np.ndarray]]:
     @jax.jit
     def plan(x: jax.Array, y: jax.Array) -> jax.Array:
-        options = {"lse_mode": False, "momentum": Momentum(start=20), "max_iterations": 5000}
+        momentum = Momentum(start=20)
+        options = {"lse_mode": mode == "log", "momentum": momentum, "max_iterations": 5000}
         return linear.solve(PointCloud(x, y, epsilon=epsilon), threshold=tol, **options).matrix
 
     points = jax.numpy.asarray(x), jax.numpy.asarray(y)

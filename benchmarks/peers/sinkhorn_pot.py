@@ -1,4 +1,4 @@
-"""POT's Sinkhorn in float32, its faster precision, from the points to the plan."""
+"""POT's Sinkhorn, from the points to the plan."""
 
 from collections.abc import Callable
 
@@ -9,10 +9,10 @@ REQUIREMENTS = ["pot", "ott-jax"]
 
 
 def prepare(
-    x: np.ndarray, y: np.ndarray, epsilon: float, tol: float
+    x: np.ndarray, y: np.ndarray, epsilon: float, tol: float, mode: str
 ) -> Callable[[], dict[str, np.ndarray]]:
-    x, y = x.astype(np.float32), y.astype(np.float32)
-    even = np.full(len(x), 1 / len(x), np.float32)
+    x, y = x.astype(mode), y.astype(mode)
+    even = np.full(len(x), 1 / len(x), mode)
     # POT stops on the L2 error, which is at least the L1 error over the root of the count.
     threshold = tol / np.sqrt(len(x))
 

@@ -21,7 +21,11 @@ from cospace_core.transport.problem import Marginals
 from cospace_core.transport.rough import RoughSinkhorn
 
 _TOLERANCE = 1e-3
-_PEERS = (("sinkhorn_pot", "POT", 5), ("sinkhorn_ott", "OTT-JAX", 2))
+# Each peer's script and name, how many times faster we aim to be, and its modes, fastest first.
+_PEERS = (
+    ("sinkhorn_pot", "POT", 5, ("float32", "float64")),
+    ("sinkhorn_ott", "OTT-JAX", 2, ("kernel", "log")),
+)
 
 
 def _cpu_seconds(work: Callable[[], object]) -> float:
@@ -42,7 +46,7 @@ def _marginal_error(plan: Array) -> float:
 
 
 def transport(bench: Bench, seed: int) -> Iterator[Figure]:
-    """A Gaussian against a cube, at an epsilon where the peers' kernels do not underflow."""
+    """A Gaussian against a cube. Each peer runs in its fastest mode that meets the marginals."""
     rng = np.random.default_rng(seed)
     for rows, (columns, blur) in product(
         (1000, 4000), ((3, 0.01), (3, 0.03), (64, 0.01), (64, 0.03))
@@ -52,11 +56,13 @@ def transport(bench: Bench, seed: int) -> Iterator[Figure]:
         solve = partial(sinkhorn, x, y, Marginals(even, even), epsilon, tol=_TOLERANCE)
         name, seconds = f"Sinkhorn, {rows:,} x {columns}, epsilon {blur}", _cpu_seconds(solve)
         yield Figure(f"{name}: L1 error", _marginal_error(solve().mass), at_most=_TOLERANCE)
-        for script, peer, factor in _PEERS:
-            if run := bench.peer(script, repeats=3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE):
-                theirs, error = 1e3 * run.cpu_seconds, _marginal_error(run.outputs["plan"])
-                figure = (f"{name}, beside {peer}", 1e3 * seconds, "ms", None, theirs / factor)
-                yield Figure(*figure, Peer(peer, theirs), f"their L1 error {error:.1g}")
+        for script, peer, factor, modes in _PEERS:
+            for mode in modes:
+                run = bench.peer(script, 3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE, mode=mode)
+                if run and _marginal_error(run.outputs["plan"]) <= 2 * _TOLERANCE:
+                    theirs = Peer(f"{peer}, {mode}", 1e3 * run.cpu_seconds)
+                    yield Figure(name, 1e3 * seconds, "ms", None, theirs.value / factor, theirs)
+                    break
 
 
 def stages(bench: Bench, seed: int) -> Iterator[Figure]:
