@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from cospace_core.alignment.breeding import Breeder
 from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.judge import TIGHT, Fit, Judge, Nearness
 from cospace_core.alignment.polish import polish
@@ -64,18 +65,44 @@ class Search:
         self._waves += 1
         # Blurred rounds could only spoil a guess that is right as it stands.
         exact = [pose for pose in guesses if self.judge.is_exact(pose)]
-        self._admit(exact + self._settle(guesses + [fit.pose for fit in self._fits[:1]]))
-        for _ in range(_MOST_CHALLENGES if self._is_open_to_challenge() else 0):
-            before = self.outcome.best
-            self._admit(self._settle([self._forgetful(before.pose)]))
-            if self.outcome.best.score > before.score - _WORTHWHILE_GAIN:
-                break
+        self._admit(exact + self._settle(guesses + self._leaders(1)))
+        if self._may_be_wrong_in_part():
+            if self.frame.kind == "sphere":
+                self._breed(guesses)
+            else:
+                self._challenge()
         return self.outcome
 
-    def _is_open_to_challenge(self) -> bool:
+    def _leaders(self, count: int) -> list[Pose]:
+        return [fit.pose for fit in self._fits[:count]]
+
+    def _may_be_wrong_in_part(self) -> bool:
         evidence = self.outcome.evidence
         guided = evidence.pinned or self.frame.rules.shared_features
-        return evidence.verdict == "reliable" and evidence.closeness >= TIGHT and not guided
+        return not guided and not (evidence.is_final and evidence.closeness < TIGHT)
+
+    def _gains_by(self, poses: list[Pose]) -> bool:
+        before = self.outcome.best
+        self._admit(poses)
+        return self.outcome.best.score <= before.score - _WORTHWHILE_GAIN
+
+    @cached_property
+    def _breeder(self) -> Breeder:
+        return Breeder(self.frame.whole)
+
+    def _breed(self, newcomers: list[Pose]) -> None:
+        """One line descends from the newcomers alone, or a wrong leader would crowd them out."""
+        for _ in range(_MOST_CHALLENGES):
+            bred = self._breeder.breed((self._leaders(3), newcomers), self._rng)
+            gained = self._gains_by(self._settle(bred, skipped=2))
+            if not gained or len(bred) == 1 or self.outcome.evidence.verdict != "reliable":
+                break
+            newcomers = self._leaders(3)
+
+    def _challenge(self) -> None:
+        for _ in range(_MOST_CHALLENGES if self.outcome.evidence.verdict == "reliable" else 0):
+            if not self._gains_by(self._settle([self._forgetful(self.outcome.best.pose)])):
+                break
 
     def _forgetful(self, pose: Pose) -> Pose:
         """The pose without its later axes. If the data does not bring them back, it is a rival."""
@@ -131,10 +158,10 @@ class Search:
         rivals = [(fit, self.judge.lead(best, fit)) for fit in kept[1:]]
         return best, sorted(rivals, key=lambda rival: rival[1])
 
-    def _settle(self, poses: list[Pose]) -> list[Pose]:
+    def _settle(self, poses: list[Pose], skipped: int = 0) -> list[Pose]:
         """Rounds on batches of real rows, with fewer poses left after each."""
         judge, whole = self.judge, self.frame.whole
-        for rounds, kept in _SETTLING_ON_SPHERE if whole.spherical else _SETTLING:
+        for rounds, kept in (_SETTLING_ON_SPHERE if whole.spherical else _SETTLING)[skipped:]:
             level = whole.batch(
                 _BATCH_ROWS_ON_SPHERE if whole.spherical else _BATCH_ROWS, self._rng
             )
