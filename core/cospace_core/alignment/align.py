@@ -66,6 +66,7 @@ def align(
             **iteration.recipe.settings(),
             normalize=iteration.sides[0].normalize,
             epsilon=epsilon,
+            overlap=space.overlap,
             start=outcome.best.pose.origin,
         ),
         coupling=matching.summary,
@@ -78,14 +79,20 @@ def align(
 
 def _couple(space: CommonSpace, used: Coupler, options: AlignmentOptions) -> tuple[Matching, float]:
     """Couple every row that has weight. Also gives epsilon, as a share of the mean cost."""
-    weights = [table.shares_of_weight() for table in space.tables]
+    weights = [side.table.shares_of_weight() for side in space.sides]
     rows, columns = np.flatnonzero(weights[0]), np.flatnonzero(weights[1])
     x, y = _rows(space.coordinates[0], rows), _rows(space.coordinates[1], columns)
-    marginals = Marginals(weights[0][rows], weights[1][columns], options.shares)
     same_rows = (len(used.marginals.a), len(used.marginals.b)) == (len(x), len(y))
-    blur = blur_for(x, y, options)
-    plan = (used if same_rows else Coupler(marginals)).final_plan(x, y, blur)
-    matching = describe_plan(plan, marginals, (rows, columns), (len(weights[0]), len(weights[1])))
+    blur, shape = blur_for(x, y, options), (len(weights[0]), len(weights[1]))
+
+    def under(shares: tuple[float, float]) -> Matching:
+        marginals = Marginals(weights[0][rows], weights[1][columns], shares)
+        coupler = used if same_rows and shares == space.shares else Coupler(marginals)
+        return describe_plan(coupler.final_plan(x, y, blur), marginals, (rows, columns), shape)
+
+    matching = under(space.shares)
+    if space.overlap != options.shares:
+        matching = matching.with_coupling_of(under(options.shares))
     return matching, blur / mean_cost(x, y)
 
 

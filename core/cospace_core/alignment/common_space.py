@@ -29,6 +29,8 @@ class CommonSpace:
         options: AlignmentOptions,
     ) -> None:
         self.tables, self.sides, self.recipe = tables, iteration.sides, iteration.recipe
+        self.shares = iteration.coupler.marginals.shares
+        self.overlap = options.shares if min(options.shares) < 1 else self.shares
         self._options, self._projections = options, fitted.projections
         matrices = fitted.projections.source, fitted.projections.target
         signs = column_signs(matrices[1])
@@ -46,9 +48,18 @@ class CommonSpace:
         ]
         rank = fitted.projections.rank
         self.dimension = min(self.recipe.dimension or rank, rank)
-        self.notes = self._notes(rank)
+        self.notes = self._dimension_notes(rank) + self._overlap_notes()
 
-    def _notes(self, rank: int) -> list[str]:
+    def _overlap_notes(self) -> list[str]:
+        if self.overlap == self._options.shares:
+            return []
+        first, second = self.shares
+        return [
+            "Some rows have no counterpart. The map, the scale and the matches leave them out, but "
+            f"the coupling places every row. Set overlap to [{first:.3g}, {second:.3g}] to free it."
+        ]
+
+    def _dimension_notes(self, rank: int) -> list[str]:
         asked = self._options.dimension
         if asked is not None and asked > rank:
             return [f"dimension is capped at {rank}, the rank that the sets share, not {asked}."]
@@ -68,7 +79,7 @@ class CommonSpace:
             return self._projections.k * self.sides[0].spread / self.sides[1].spread
         first, second = (
             side.spread if share == 1 and not side.leading else spread_of(side.values, mass)
-            for side, mass, share in zip(self.sides, carried, self._options.shares, strict=True)
+            for side, mass, share in zip(self.sides, carried, self.shares, strict=True)
         )
         return first / max(second, 1e-300)
 

@@ -102,7 +102,7 @@ class Frame:
         # Directions have no size to fix.
         self.kind, self.rules = kind, replace(rules, factor=None) if kind == "sphere" else rules
         self.source, self.target = _principal_axes(kind, source, target, rules)
-        anchors = thinned(anchors, _BENCH_ROWS)
+        self.anchor_rows = anchors = thinned(anchors, _BENCH_ROWS)
         self._anchors = source.rows_at(anchors[:, 0]), target.rows_at(anchors[:, 1])
         self.rank = min(self.source.rank, self.target.rank)
 

@@ -86,7 +86,7 @@ class Iteration:
         moved, fixed = self._pose.overlay(self._frame.whole)
         final = squared_lengths(probes(moved) - fixed[distances_to(probes(x), y)[0][:, 0]])
         own = distances_to(probes(moved), fixed)[1][:, 0]
-        matched = own <= np.quantile(own, self._options.shares[0])
+        matched = own <= np.quantile(own, self._frame.rules.shares[0])
         return float(
             (final - own)[matched].mean() / max(mean_cost(moved, fixed) - own[matched].mean(), 0.1)
         )

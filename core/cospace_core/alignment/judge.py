@@ -62,18 +62,24 @@ class Judge:
         self.reach = max(0.8 * spacing.nearest, 0.05 * self._bulk)
         self.spacing = spacing_of(frame.whole.y).nearest, spacing_of(frame.whole.x).nearest
 
-    def near(self, pose: Pose, twin: Level | None = None) -> Nearness:
+    def distances(self, pose: Pose, twin: Level | None = None) -> list[Array]:
+        """From each side's probes to the other's nearest row, squared, over that side's spacing."""
         level, targets = (self.frame.whole, self.targets) if twin is None else (twin, twin.y)
         moved = pose.move(level.x)
         size = float(squared_lengths(pose.matrix).sum()) / min(level.axes)
         # A projection packs the rows closer than they were.
         own = spacing_of(moved).nearest if level.axes[0] > level.axes[1] else self.spacing[1] * size
         pairs = (moved[self.probes[0]], targets), (level.y[self.probes[1]], moved)
+        return [
+            distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
+            for pair, spacing in zip(pairs, (self.spacing[0], own), strict=True)
+        ]
+
+    def near(self, pose: Pose, twin: Level | None = None) -> Nearness:
         capped, counted = [], []
-        for pair, spacing, share in zip(
-            pairs, (self.spacing[0], own), level.marginals.shares, strict=True
+        for distances, share in zip(
+            self.distances(pose, twin), self.bench.marginals.shares, strict=True
         ):
-            distances = distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
             counted.append(trimmed(distances, share))
             capped.append(np.minimum(distances, counted[-1].max()))
         closeness = float(np.mean([distances.mean() for distances in counted])) + 1e-9

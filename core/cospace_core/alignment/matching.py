@@ -23,6 +23,13 @@ class Matching:
     summary: CouplingSummary
     carried: tuple[Array, Array]
 
+    def with_coupling_of(self, other: "Matching") -> "Matching":
+        """These matches, beside another plan's coupling."""
+        coupling = {name: a for name, a in other.arrays.items() if name.startswith("coupling.")}
+        unmatched = self.summary.model_dump(include={"unmatched_source", "unmatched_target"})
+        summary = other.summary.model_copy(update=unmatched)
+        return Matching(self.arrays | coupling, summary, self.carried)
+
     @property
     def notes(self) -> list[str]:
         if self.summary.marginal_error <= _NOTABLE_ERROR:

@@ -71,7 +71,7 @@ def choose_recipe(outcome: Outcome, options: AlignmentOptions) -> Recipe:
     # Free to stretch, the map would undo shared features, and hide the very directions that set
     # the rows without a counterpart apart.
     keeps_variances = loose and (
-        options.shared_features or (min(options.shares) < 1 and not spherical)
+        options.shared_features or (min(frame.rules.shares) < 1 and not spherical)
     )
     stretches_noise = loose and frame.kind == "shape" and not keeps_variances
     if keeps_variances or stretches_noise:

@@ -31,6 +31,9 @@ class Settings(Report):
     whitening: float
     max_iter: int
     tol: float
+    overlap: tuple[float, float] = Field(
+        description="The share of each side that the map and the matches rest on."
+    )
     start: str = Field(description="The kind of start that led to this answer.")
 
 

@@ -31,6 +31,7 @@ class Side:
     `values` is the input after any `unit_input`. `spread` is its size in the input's units.
     """
 
+    table: Table
     values: Matrix
     normalize: Normalization
     leading: bool
@@ -46,6 +47,10 @@ class Side:
     @property
     def unit_input(self) -> bool:
         return self.normalize == "unit"
+
+    @property
+    def is_sampled(self) -> bool:
+        return len(self.index) == sample_size(len(self.mean)) < self.values.shape[0]
 
     def rows_at(self, index: Array) -> Array:
         """Any input rows, in the coordinates of `rows`."""
@@ -134,7 +139,17 @@ def _sample(table: Table, name: str, normalize: Normalization, leading: bool) ->
     index = np.sort(index[evenly_by_radius(radii[index], size)])
     kept = weights[index] / weights[index].sum()
     return Side(
-        values, normalize, leading, mean, variances, scaling, spread, index, kept, np.empty(0)
+        table,
+        values,
+        normalize,
+        leading,
+        mean,
+        variances,
+        scaling,
+        spread,
+        index,
+        kept,
+        np.empty(0),
     )
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from cospace_core.alignment.absentees import best_absence, without_a_cluster
 from cospace_core.alignment.anchors import are_plentiful
 from cospace_core.alignment.frames import Frame, FrameKind, Rules
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.overlap import with_implied_overlap
 from cospace_core.alignment.search import Outcome, Search
 from cospace_core.alignment.sides import Normalization, Side, prepare_sides, sample_size
 from cospace_core.alignment.starts import (
@@ -38,7 +40,21 @@ def find_pose(
     source: Table, target: Table, anchors: Array, options: AlignmentOptions, progress: Progress
 ) -> Outcome:
     """Search until an outcome is final, or the effort is spent."""
-    return _best(_outcomes(source, target, anchors, options, progress))
+    best = _best(_outcomes(source, target, anchors, options, progress))
+    rng = np.random.default_rng(options.seed)
+    if min(options.shares) == 1:
+        return with_implied_overlap(best, rng)
+    frame = best.judge.frame
+    loose = not best.evidence.is_final and frame.kind != "sphere" and not options.shared_features
+    if not loose or options.effort == "fast":
+        return best
+    changes = {"overlap": 1.0, "effort": "fast", "normalize": frame.source.side.normalize}
+    in_full = options.model_copy(update=changes)
+    tries = [
+        _best(_outcomes(*tables, anchors, in_full, lambda stage, _: progress(stage, 0.6)))
+        for tables in without_a_cluster(frame, rng)
+    ]
+    return best_absence(tries, best)
 
 
 def _best(outcomes: Iterable[Outcome]) -> Outcome:

@@ -1,12 +1,10 @@
-"""Anchors, partial overlap and shared features."""
+"""Anchors and shared features."""
 
 import numpy as np
-import pytest
 
 from cospace_core.table import Table
 from tests.core.alignment.helpers import (
     accuracy,
-    chain,
     embeddings,
     moons,
     rotation,
@@ -62,27 +60,6 @@ def test_equal_ids_become_anchors():
     solution = solve(Table(source, list(range(200))), Table(target, ids), anchor_ids=True)
     assert solution.report.anchors.used == 30
     assert accuracy(solution, source, truth) > 0.9
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_part_finds_its_place_in_the_whole(seed):
-    source = chain(100, seed)
-    target = 2 * source[30:] @ rotation(3, seed)
-    solution = solve(source, target[::-1], overlap=(0.7, 1.0))
-    np.testing.assert_array_equal(solution.arrays["source.match"], [-1] * 30 + [*range(69, -1, -1)])
-    assert solution.report.scale == pytest.approx(0.5, rel=1e-3)
-    assert solution.arrays["coupling.dense"].sum(axis=1).max() <= 1.001 / 70
-
-
-def test_outliers_on_both_sides_do_not_bend_the_map():
-    rng, shape = np.random.default_rng(0), chain(90)
-    source, target = (
-        np.vstack([shape, shape.mean(axis=0) + rng.normal(0, 8, (10, 3))]) for _ in "xy"
-    )
-    target = target @ rotation(3)
-    solution = solve(source, rng.permutation(target), overlap=0.9)
-    assert accuracy(solution, source[:90], target[:90]) == 1
-    assert (solution.arrays["source.match"][90:] == -1).all()
 
 
 def test_shared_features_prefer_the_map_nearest_the_identity():

@@ -1,0 +1,102 @@
+"""Guesses which rows lack a counterpart, where `overlap` says how many do.
+
+In a loose fit, partial transport prefers the densest parts of the wrong clusters to the whole of
+the right ones. But what one sample lacks is usually a whole kind, such as a type of cell. So each
+cluster of about the right size is left out in turn, and the rest must match in full.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, product
+
+import numpy as np
+
+from cospace_core.alignment.frames import Axes, Frame
+from cospace_core.alignment.search import Outcome
+from cospace_core.alignment.spacing import distances_to
+from cospace_core.arrays import Array, thinned
+from cospace_core.clustering import k_means
+from cospace_core.table import Table
+
+_CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8, 10, 13, 16)
+_TRIES = 3
+_ROWS, _FEWEST_ROWS = 4000, 50
+_SIZE_FACTOR = 1.35
+_SAME_FROM = 0.7
+_MOST_A_SIDE, _MOST = 4, 6
+# Partial transport picks its rows, which flatters it, so a guess need not explain as much.
+_EXPLAINED_ENOUGH = 0.6
+_CLEAR_GAP = 0.3
+
+
+def without_a_cluster(frame: Frame, rng: np.random.Generator) -> list[tuple[Table, Table]]:
+    """Pairs of tables in which the guessed rows have no weight, the likeliest first."""
+    first, second = (
+        list(enumerate(islice(_guesses(axes, count, share, rng), _MOST_A_SIDE)))
+        for axes, count, share in zip(
+            (frame.source, frame.target), frame.whole.axes, frame.rules.shares, strict=True
+        )
+    )
+    pairs = sorted(product(first, second), key=lambda pair: pair[0][0] + pair[1][0])
+    return [(source, target) for (_, source), (_, target) in pairs[:_MOST]]
+
+
+def best_absence(tries: list[Outcome], partial: Outcome) -> Outcome:
+    """The best of the outcomes without a cluster, or the partial one if none of them fits."""
+    if not tries:
+        return partial
+    best, *others = sorted(tries, key=lambda outcome: outcome.best.score)
+    if best.evidence.explained < _EXPLAINED_ENOUGH * partial.evidence.explained:
+        return partial
+    if others and others[0].best.score < best.best.score + _CLEAR_GAP:
+        return replace(best, evidence=replace(best.evidence, lead=0.0))
+    return best
+
+
+def _guesses(axes: Axes, count: int, share: float, rng: np.random.Generator) -> Iterator[Table]:
+    table = axes.side.table
+    if share == 1:
+        yield table
+        return
+    points = axes.place(axes.side.rows_at(np.arange(table.rows)), count)
+    weights = table.shares_of_weight()
+    tried: list[Array] = []
+    for inside, outside in _clusters(axes, count, 1 - share, rng):
+        absent = _lightest(_gaps(points, inside) - _gaps(points, outside), weights, 1 - share)
+        if all(weights @ (absent & other) < _SAME_FROM * (1 - share) for other in tried):
+            tried.append(absent)
+            yield replace(table, weights=np.where(absent, 0, weights))
+
+
+def _clusters(
+    axes: Axes, count: int, mass: float, rng: np.random.Generator
+) -> list[tuple[Array, Array]]:
+    """The centre of each cluster of about this mass, with the other centres. Cleanest first."""
+    points = axes.place(thinned(axes.side.rows, _ROWS), count)
+    weights = thinned(axes.side.weights, _ROWS) / thinned(axes.side.weights, _ROWS).sum()
+    found = []
+    for clusters in _CLUSTER_COUNTS * _TRIES if len(points) >= _FEWEST_ROWS else ():
+        centres, masses = k_means(points, weights, rng.permutation(points)[:clusters], 15)
+        for index in np.flatnonzero(np.abs(np.log(masses / mass)) < np.log(_SIZE_FACTOR)):
+            inside, outside = centres[[index]], np.delete(centres, index, axis=0)
+            if len(outside):
+                found.append((_border(points, inside, outside), inside, outside))
+    return [(inside, outside) for _, inside, outside in sorted(found, key=lambda one: one[0])]
+
+
+def _border(points: Array, inside: Array, outside: Array) -> float:
+    """How crowded a cluster's border is: near 0 if it stands apart, and 1 if it was cut out."""
+    own, other = _gaps(points, inside), _gaps(points, outside)
+    margins = (own - other) / (own + other + 1e-12)
+    return float((np.abs(margins) < 0.2).sum() / max((margins < 0).sum(), 1))
+
+
+def _gaps(points: Array, centres: Array) -> Array:
+    return np.asarray(distances_to(points, centres)[1][:, 0])
+
+
+def _lightest(scores: Array, weights: Array, mass: float) -> Array:
+    """Marks the rows of lowest score, up to this mass."""
+    order, marked = np.argsort(scores), np.zeros(len(scores), bool)
+    marked[order] = np.cumsum(weights[order]) <= mass
+    return marked
