@@ -22,6 +22,8 @@ _LOOSE = 1.6
 # A challenge that finds a better pose is repeated on that one.
 _MOST_CHALLENGES, _WORTHWHILE_GAIN = 5, 0.015
 _PINNED_MISS = 0.2
+# With too few rows for a reliable answer, more breeding only fits their noise.
+_WAVES_IF_THIN = 2
 # Rounds, and how many poses go on after them. A round on the sphere costs more, and few starts
 # give more than one guess there.
 _SETTLING = ((3, 6), (4, 5), (6, 4))
@@ -47,6 +49,7 @@ class Search:
         self.frame, self._rng = frame, rng
         self._fits: list[Fit] = []
         self._waves = 0
+        self._breeder: Breeder | None = None
         # The same fit often stays the best from wave to wave.
         self._measured: dict[Fit, tuple[Nearness, float]] = {}
 
@@ -86,12 +89,11 @@ class Search:
         self._admit(poses)
         return self.outcome.best.score <= before.score - _WORTHWHILE_GAIN
 
-    @cached_property
-    def _breeder(self) -> Breeder:
-        return Breeder(self.frame.whole)
-
     def _breed(self, newcomers: list[Pose]) -> None:
         """One line descends from the newcomers alone, or a wrong leader would crowd them out."""
+        if self._waves > _WAVES_IF_THIN and self.outcome.evidence.is_thin:
+            return
+        self._breeder = self._breeder or Breeder(self.frame.whole)
         for _ in range(_MOST_CHALLENGES):
             bred = self._breeder.breed((self._leaders(3), newcomers), self._rng)
             gained = self._gains_by(self._settle(bred, skipped=2))
@@ -148,6 +150,7 @@ class Search:
             lead,
             bool(pinned),
             min(level.axes),
+            self._breeder is not None,
         )
 
     def _standing(self, best: Fit) -> tuple[Fit, list[tuple[Fit, float]]]:

@@ -15,6 +15,9 @@ from cospace_core.schema import Verdict
 CLEAR_LEAD = 5.0
 _REAL_STRUCTURE = 4.0
 _LOOSEST = 1.45
+_MOST_IF_BRED = 2.4
+# A bred pose with a narrow lead is mostly right, and more searching often repairs the rest.
+_AMPLE_IF_BRED = 1.6
 # A pose that stands out needs little else. One among equals must fit well to be worth an anchor.
 _EXPLAINED_IF_CLEAR, _EXPLAINED_IF_TIED = 0.25, 0.4
 
@@ -30,6 +33,7 @@ class Evidence:
     lead: by how many standard errors the pose beats its best rival.
     pinned: whether the anchors fix the pose and agree with it.
     axes: on how many axes all this was measured.
+    bred: whether the rivals were bred as hard as the pose, which leaves it a smaller lead.
     """
 
     closeness: float
@@ -39,6 +43,7 @@ class Evidence:
     lead: float
     pinned: bool
     axes: int
+    bred: bool
 
     @property
     def explained(self) -> float:
@@ -51,7 +56,8 @@ class Evidence:
         """Where no pose fits closely, or many axes let any pose fit, one will lead by chance."""
         if self.closeness < TIGHT:
             return CLEAR_LEAD
-        return CLEAR_LEAD * max(1.1, (self.axes - 10) / 15) * max(self.looseness, 1)
+        by_axes = np.clip((self.axes - 10) / 15, 1.1, _MOST_IF_BRED if self.bred else np.inf)
+        return float(CLEAR_LEAD * by_axes * max(self.looseness, 1))
 
     @property
     def is_thin(self) -> bool:
@@ -74,9 +80,9 @@ class Evidence:
     @property
     def is_final(self) -> bool:
         """Whether more searching is pointless: the answer is clear, or its rivals are exact too."""
-        return self.verdict == "reliable" or (
-            self.verdict == "ambiguous" and self.closeness < TIGHT / 2
-        )
+        if self.verdict == "reliable":
+            return not self.bred or self.lead >= _AMPLE_IF_BRED * self.needed_lead
+        return self.verdict == "ambiguous" and self.closeness < TIGHT / 2
 
     def beats(self, earlier: "Evidence") -> bool:
         """Whether this should replace what an earlier, likelier search found.
