@@ -37,8 +37,12 @@ class Service:
         """Run blocking work on a thread. Heavy work waits for a slot, and may use idle cores."""
         if not heavy:
             return await anyio.to_thread.run_sync(work)
-        with use_cores(lambda: max(1, cores() // max(1, self._slots.borrowed_tokens))):
-            return await anyio.to_thread.run_sync(work, limiter=self._slots)
+
+        def on_idle_cores() -> Outcome:
+            with use_cores(lambda: max(1, cores() // max(1, self._slots.borrowed_tokens))):
+                return work()
+
+        return await anyio.to_thread.run_sync(on_idle_cores, limiter=self._slots)
 
 
 def service_of(request: Request) -> Service:

@@ -11,6 +11,7 @@ from cospace_core.parallel import blocks, parallel_map
 _QUERY_BLOCK = 512
 _CORPUS_BLOCK = 2048
 _STRIDE = 64
+_WORTH_SHARING = 1 << 27
 
 
 class Neighbors(NamedTuple):
@@ -32,7 +33,10 @@ def top_products(queries: Array, corpus: Array, k: int, bonus: Array | None = No
             products = queries[block] @ corpus[part].T
             keep_best(products, offsets[part], rows[block], columns[part], *found)
 
-    parallel_map(search, blocks(len(queries), _QUERY_BLOCK))
+    # Even a few hundred queries are worth two cores, against a large corpus.
+    halves = queries.shape[0] * corpus.size >= _WORTH_SHARING
+    size = min(_QUERY_BLOCK, -(-len(queries) // 2)) if halves else _QUERY_BLOCK
+    parallel_map(search, blocks(len(queries), size))
     return found
 
 

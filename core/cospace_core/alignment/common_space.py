@@ -8,7 +8,8 @@ from cospace_core.alignment.iteration import Iterated, Iteration
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.sides import spread_of
 from cospace_core.arrays import Array, column_signs
-from cospace_core.model import Model, ViewMap, fit_view
+from cospace_core.model import FittedView, Model, ViewMap, fit_view
+from cospace_core.parallel import parallel_map
 from cospace_core.table import Table
 
 _SINGLE_PRECISION_FROM = 65
@@ -84,13 +85,13 @@ class CommonSpace:
         return first / max(second, 1e-300)
 
     def model(self) -> Model:
-        views = {}
-        for name, table, view_map, rows in zip(
-            ("source", "target"), self.tables, self.maps, self.coordinates, strict=True
-        ):
-            shown = self._shown(view_map)
-            embedding = rows if shown is view_map else shown.apply(table.values, self._dtype)
-            views[name] = fit_view(shown, table, embedding)
+        def fitted(side: int) -> FittedView:
+            table, shown = self.tables[side], self._shown(self.maps[side])
+            if shown is self.maps[side]:
+                return fit_view(shown, table, self.coordinates[side])
+            return fit_view(shown, table, shown.apply(table.values, self._dtype))
+
+        views = dict(zip(("source", "target"), parallel_map(fitted, (0, 1)), strict=True))
         return Model(
             "alignment", views, self.recipe.spherical and self.dimension >= _HUBS_FROM_AXES
         )

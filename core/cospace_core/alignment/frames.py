@@ -18,7 +18,7 @@ from cospace_core.alignment.moments import scatter
 from cospace_core.alignment.sides import Side, evenly_by_radius
 from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.clustering import k_means
-from cospace_core.parallel import parallel_map
+from cospace_core.parallel import blocks, parallel_map
 from cospace_core.transport.problem import Marginals
 
 FrameKind = Literal["shape", "whitened", "sphere"]
@@ -27,6 +27,7 @@ _MOST_AXES = 768
 _BENCH_AXES = {"shape": 24, "whitened": 48, "sphere": 64}
 _BENCH_ROWS = 2000
 _SKETCH_ROWS = 96
+_VALUES_A_BLOCK = 1 << 20
 _WHITENING = {"shape": 0.0, "whitened": 0.5, "sphere": 0.125}
 _NOISE_GAP = 30.0
 
@@ -85,8 +86,14 @@ class Axes:
         scaling = variances ** -_WHITENING[self.kind]
         if self.kind != "shape" or not self.keeps_size:
             scaling /= np.sqrt(variances @ scaling**2)
-        placed = rows @ (self.vectors[:, :count] * scaling).astype(np.float32)
-        return unit_rows(placed) if self.kind == "sphere" else placed
+        matrix = (self.vectors[:, :count] * scaling).astype(np.float32)
+
+        def place_block(block: slice) -> Array:
+            placed: Array = rows[block] @ matrix
+            return unit_rows(placed) if self.kind == "sphere" else placed
+
+        parts = blocks(max(len(rows), 1), _VALUES_A_BLOCK // len(matrix))
+        return np.concatenate(parallel_map(place_block, parts))
 
     @property
     def rank(self) -> int:

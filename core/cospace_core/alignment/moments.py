@@ -7,7 +7,7 @@ import numpy as np
 from cospace_core.arrays import Array, Matrix
 from cospace_core.parallel import blocks, parallel_map
 
-_ROWS_A_BLOCK = 2048
+_ROWS_A_BLOCK, _DENSE_ROWS = 2048, 1024
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,14 @@ class Moments:
 def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:
     """The moments of a plan between x and y, or of a stack of dense plans."""
     rows, columns = plan @ np.ones(len(y), plan.dtype), np.ones(len(x), plan.dtype) @ plan
-    if plan.ndim > 2 or len(x) <= _ROWS_A_BLOCK:
-        return _moments(x, y, rows, columns, x.T @ (plan @ y))
-    parts = parallel_map(lambda b: x[b].T @ (plan[b] @ y), blocks(len(x), _ROWS_A_BLOCK))
-    return _moments(x, y, rows, columns, np.array(parts, np.float64).sum(axis=0))
+    size = _DENSE_ROWS if isinstance(plan, np.ndarray) else _ROWS_A_BLOCK
+
+    def cross(block: slice) -> Array:
+        part = plan[..., block, :] if isinstance(plan, np.ndarray) else plan[block]
+        return np.asarray(x[block].T @ (part @ y))
+
+    first, *rest = parallel_map(cross, blocks(len(x), size))
+    return _moments(x, y, rows, columns, sum(rest, first.astype(np.float64)))
 
 
 def pair_moments(x: Array, y: Array, weights: Array) -> Moments:

@@ -17,7 +17,7 @@ from cospace_core.alignment.moments import (
     plan_moments,
     spread_ratio,
 )
-from cospace_core.arrays import Array, Matrix, squared_lengths, unit_rows
+from cospace_core.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.transport.rough import RoughSinkhorn
 
@@ -134,7 +134,7 @@ def fit_pose(level: Level, plan: Matrix, pose: Pose) -> Pose:
 
 def _anchor_moments(level: Level, poses: Sequence[Pose], masses: Array) -> Moments:
     x, y = level.anchors
-    misses = np.stack([((pose.move(x) - y) ** 2).sum(axis=1) for pose in poses])
+    misses = np.stack([pose.misses(x, y) for pose in poses])
     weights = anchor_weights(misses, min(len(level.x), len(level.y)))
     return pair_moments(x, y, weights * masses[:, None])
 
@@ -166,7 +166,7 @@ def best_distinct(
 ) -> list[Pose]:
     """The cheapest poses, leaving out any whose mean squared gap to a kept one is under `apart`."""
     kept: list[tuple[Pose, Array]] = []
-    x = level.x[:: max(1, len(level.x) // 200)]
+    x = thinned(level.x, 300)
     for pose in sorted(poses, key=lambda pose: _log_cost(level, pose)):
         moved = pose.move(x)
         if all(((moved - other) ** 2).sum() > apart * len(x) for _, other in kept):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.arrays import Array, Matrix, dense, squared_lengths
+from cospace_core.arrays import Array, Matrix, dense, squared_lengths, thinned
 from cospace_core.errors import InputError
 from cospace_core.model import ViewMap, unit_length
 from cospace_core.parallel import blocks, parallel_map
@@ -110,9 +110,9 @@ def prepare_sides(
         whole = len(group[0].mean) <= _WIDEST or options.map in ("rigid", "similarity")
         return None if whole else _leading_axes(group)
 
-    first = reduction(sides if options.shared_features else sides[:1])
-    second = first if options.shared_features else reduction(sides[1:])
-    return filled(sides[0], first), filled(sides[1], second)
+    groups = [sides] if options.shared_features else [sides[:1], sides[1:]]
+    reductions = parallel_map(reduction, groups)
+    return filled(sides[0], reductions[0]), filled(sides[1], reductions[-1])
 
 
 def _sample(table: Table, name: str, normalize: Normalization, leading: bool) -> Side:
@@ -192,7 +192,7 @@ def _statistics(values: Matrix, weights: Array) -> tuple[Array, Array, Array]:
 
 def _leading_axes(sides: list[Side]) -> Array:
     """An orthonormal basis for the leading axes of the sides' samples, by subspace iteration."""
-    samples = [side.values[side.index[:: max(1, len(side.index) // 6000)]] for side in sides]
+    samples = [side.values[thinned(side.index, 10_000)] for side in sides]
     size = min(_REDUCED, sum(sample.shape[0] for sample in samples))
     basis = np.random.default_rng(0).standard_normal((len(sides[0].mean), size), np.float32)
     for _ in range(2):

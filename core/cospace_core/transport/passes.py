@@ -79,3 +79,39 @@ def rescale(gibbs: Array, u: Array, v: Array) -> None:
         row, factor = gibbs[i], u[i]
         for j in range(len(row)):
             row[j] = row[j] * v[j] * factor
+
+
+@kernel
+def exponentiate_listed(
+    pointers: Array, columns: Array, gibbs: Array, scores: Array, log_v: Array
+) -> Array:
+    """`exponentiate` into `gibbs`, for the sparse rows that `pointers` bound. Gives their peaks."""
+    peaks = np.full(len(pointers) - 1, -np.inf)
+    for i in range(len(peaks)):
+        entries = range(np.uint64(pointers[i]), np.uint64(pointers[i + 1]))
+        for entry in entries:
+            peaks[i] = max(peaks[i], scores[entry] + log_v[np.uint32(columns[entry])])
+        for entry in entries:
+            gibbs[entry] = scores[entry] + log_v[np.uint32(columns[entry])] - peaks[i]
+    # Rows are too short to vectorise, so the exponential takes them all in one run.
+    run = gibbs[pointers[0] : pointers[-1]]
+    for j in range(len(run)):
+        run[j] = _exp(run[j])
+    return peaks
+
+
+@kernel
+def sweep_listed(
+    pointers: Array, columns: Array, gibbs: Array, masses: Array, v: Array, u: Array
+) -> Array:
+    """`sweep`, for the sparse rows that `pointers` bound."""
+    totals = np.zeros(len(v))
+    for i in range(len(u)):
+        entries = range(np.uint64(pointers[i]), np.uint64(pointers[i + 1]))
+        total = 0.0
+        for entry in entries:
+            total += gibbs[entry] * v[np.uint32(columns[entry])]
+        u[i] = factor = masses[i] / total
+        for entry in entries:
+            totals[np.uint32(columns[entry])] += gibbs[entry] * factor
+    return totals

@@ -8,11 +8,12 @@ from cospace_core.index import closest
 from cospace_core.jit import kernel
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.transport.balance import balance
+from cospace_core.transport.passes import exponentiate_listed, sweep_listed
 from cospace_core.transport.problem import Marginals, Plan
 
 _PARTNERS_OF_A_LONELY_COLUMN = 6
 _ROWS_A_BLOCK = 4096
-_FLOOR = -60.0
+_ENTRIES_A_PART, _MOST_PARTS = 1 << 17, 4
 _LIGHT = 0.05
 
 
@@ -62,10 +63,10 @@ def with_values(pairs: csr_array, values: Array) -> csr_array:
 
 def pruned(plan: csr_array) -> csr_array:
     """The plan at mass 1 and in float32, without the entries too light to be worth a product."""
-    heavy = plan.data >= _LIGHT * plan.data.mean()
-    pointers = np.concatenate([[0], np.cumsum(heavy)])[plan.indptr]
-    entries = (plan.data[heavy] / plan.data[heavy].sum()).astype(np.float32)
-    return csr_array((entries, plan.indices[heavy], pointers), plan.shape)
+    heavy = np.flatnonzero(plan.data >= _LIGHT * plan.data.mean())
+    entries = plan.data[heavy]
+    entries = (entries / entries.sum()).astype(np.float32)
+    return csr_array((entries, plan.indices[heavy], heavy.searchsorted(plan.indptr)), plan.shape)
 
 
 def per_entry(pairs: csr_array, row_values: Array) -> Array:
@@ -84,20 +85,30 @@ def _squared_distances(x: Array, y: Array, pointers: Array, columns: Array, cost
 
 class _SparseGibbs:
     def __init__(self, scores: csr_array, a: Array) -> None:
-        self._scores, self._masses = scores, a
-        self.matrix = scores
+        self._scores, self._masses = scores.data, a
+        self._pointers = scores.indptr.astype(np.int64)
+        self._columns = scores.indices.astype(np.int32, copy=False)
+        self.values = np.empty(scores.nnz, np.float32)
+        # Each part sums into columns of its own, so there must be few.
+        parts = int(np.clip(scores.nnz // _ENTRIES_A_PART, 1, _MOST_PARTS))
+        self._parts = blocks(len(a), -(-len(a) // parts))
+
+    def _pattern(self, rows: slice) -> tuple[Array, Array, Array]:
+        return self._pointers[rows.start : rows.stop + 1], self._columns, self.values
 
     def rebuild(self, log_v: Array) -> Array:
-        scores = self._scores
-        logs = log_v[scores.indices] + scores.data
-        peaks = np.maximum.reduceat(logs, scores.indptr[:-1])
-        logs -= per_entry(scores, peaks)
-        self.matrix = with_values(scores, np.exp(np.maximum(logs, _FLOOR, out=logs), out=logs))
-        return peaks
+        def build(rows: slice) -> Array:
+            return exponentiate_listed(*self._pattern(rows), self._scores, log_v)
+
+        return np.concatenate(parallel_map(build, self._parts))
 
     def sweep(self, v: Array) -> tuple[Array, Array]:
-        u = self._masses / (self.matrix @ v)
-        return u, u @ self.matrix
+        u = np.empty(len(self._masses))
+        first, *rest = parallel_map(
+            lambda rows: sweep_listed(*self._pattern(rows), self._masses[rows], v, u[rows]),
+            self._parts,
+        )
+        return u, sum(rest, first)
 
 
 def sparse_sinkhorn(
@@ -111,11 +122,12 @@ def sparse_sinkhorn(
     """`sinkhorn` where only the listed pairs may carry mass. They may not suffice: see `error`."""
     a, b = marginals.with_slack
     scores = with_values(costs, costs.data / np.float32(-epsilon))
-    gibbs = _SparseGibbs(_add_slack(scores, len(a), len(b)) if marginals.partial else scores, a)
+    scores = _add_slack(scores, len(a), len(b)) if marginals.partial else scores
+    gibbs = _SparseGibbs(scores, a)
     log_v = np.zeros(len(b)) if potential is None else potential / epsilon
     scaling = balance(gibbs, a, b, log_v, tol, sweeps)
-    plan = gibbs.matrix
-    plan.data *= per_entry(plan, scaling.u)
+    plan = with_values(scores, per_entry(scores, scaling.u))
+    plan.data *= gibbs.values
     plan.data *= scaling.v[plan.indices]
     if marginals.partial:
         plan = plan[: costs.shape[0], : costs.shape[1]]
