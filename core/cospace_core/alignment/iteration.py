@@ -14,7 +14,7 @@ import numpy as np
 from cospace_core.alignment.anchors import anchor_weights
 from cospace_core.alignment.geometry import roughness
 from cospace_core.alignment.growth import grow
-from cospace_core.alignment.moments import Moments, pair_moments, plan_moments
+from cospace_core.alignment.moments import Moments, pair_moments, plan_moments, relative_cost
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.pairing import blur_for, teaching_plan
 from cospace_core.alignment.projections import Projections, printed_step, shape_step, whitened_step
@@ -78,7 +78,7 @@ class Iteration:
             x, y = self._embed(projections, self._rows)
             plan, k = self._couple(x, y), projections.k
             misses = squared_lengths(np.subtract(*self._embed(projections, known)))
-            history.append(_relative_cost(x, y, plan))
+            history.append(relative_cost(x, y, plan))
         return Iterated(projections, history, self._has_settled(history), self._drift(x, y))
 
     def _drift(self, x: Array, y: Array) -> float:
@@ -139,9 +139,3 @@ class Iteration:
         if len(history) < 2:
             return False
         return abs(history[-2] - history[-1]) <= self.recipe.tol * max(history[-1], 1e-3)
-
-
-def _relative_cost(x: Array, y: Array, plan: Matrix) -> float:
-    rows, columns = plan.sum(axis=1), plan.sum(axis=0)
-    spreads = rows @ squared_lengths(x) + columns @ squared_lengths(y)
-    return max(float(2 - 4 * np.vdot(x, plan @ y) / max(spreads, 1e-30)), 0.0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cospace_core.alignment.frames import Frame, Level
-from cospace_core.alignment.moments import plan_moments
+from cospace_core.alignment.moments import relative_cost
 from cospace_core.alignment.poses import Pose, refine
 from cospace_core.alignment.spacing import distances_to, distinct_rows, probes, spacing_of, trimmed
 from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
@@ -110,15 +110,13 @@ class Judge:
         bench = self.bench
         moved = pose.move(bench.x)
         plan = sinkhorn(moved, bench.y, bench.marginals, self.blur, tol=5e-3, sweeps=40)
-        central = plan_moments(moved, bench.y, plan.mass).central()
-        cost = 2 - 4 * np.trace(central.xy) / max(np.trace(central.xx + central.yy), 1e-12)
-        near, cost = self.near(pose), np.clip(cost, 0, 4)
+        near, cost = self.near(pose), relative_cost(moved, bench.y, plan.mass)
         misses = pose.guidance_misses(bench)
         misses = misses / (misses + 2 * cost + 0.05)
         potentials = plan.row_potential[: len(moved)], plan.potential[: len(bench.y)]
         score = np.log(cost + 1e-3) + near.logs.mean() + pose.handicap(bench)
         score += misses.sum() / np.sqrt(max(len(misses), 1)) * 1.5
-        return Fit(pose, float(score), float(cost), potentials, near, misses)
+        return Fit(pose, float(score), cost, potentials, near, misses)
 
     def lead(self, best: Fit, other: Fit) -> float:
         """By how many standard errors `best` fits better than `other`."""

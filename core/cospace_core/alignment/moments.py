@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix
+from cospace_core.arrays import Array, Matrix, squared_lengths
 from cospace_core.parallel import blocks, parallel_map
 
 _ROWS_A_BLOCK, _DENSE_ROWS = 2048, 1024
@@ -59,6 +59,17 @@ def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:
 
     first, *rest = parallel_map(cross, blocks(len(x), size))
     return _moments(x, y, rows, columns, sum(rest, first.astype(np.float64)))
+
+
+def relative_cost(x: Array, y: Array, plan: Matrix) -> float:
+    """The plan's cost against the spread of the rows that it carries: 0 is exact, 2 is random."""
+    rows, columns = plan.sum(axis=1), plan.sum(axis=0)
+    x, y = (
+        points - (masses @ points / max(masses.sum(), 1e-30)).astype(points.dtype)
+        for points, masses in ((x, rows), (y, columns))
+    )
+    spreads = rows @ squared_lengths(x) + columns @ squared_lengths(y)
+    return float(np.clip(2 - 4 * np.vdot(x, plan @ y) / max(spreads, 1e-30), 0, 4))
 
 
 def pair_moments(x: Array, y: Array, weights: Array) -> Moments:
