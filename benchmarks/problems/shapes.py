@@ -37,14 +37,15 @@ def protein(
     return Problem(name, _residues(data, 1), target, score, options, partners)
 
 
-def cut_protein(data: DataFolder, model: int, rng: np.random.Generator) -> Problem:
+def cut_protein(data: DataFolder, model: int, declared: bool, rng: np.random.Generator) -> Problem:
     """The target has lost a random stretch of 30% of the chain."""
     whole = posed(_residues(data, model), 2, rng)
     lost = round(0.3 * len(whole))
     kept = np.roll(np.arange(len(whole)) >= lost, rng.integers(len(whole) - lost + 1))
     partners = np.full(len(whole), -1)
     target, partners[kept] = shuffled(whole[kept], rng)
-    name = "protein with 30% cut"
+    name = f"protein with 30% cut, overlap {'set' if declared else 'unset'}"
+    options = {"overlap": (0.7, 1.0)} if declared else {}
 
     def score(result: Result) -> Iterator[Figure]:
         right = _right_residues(result, partners)
@@ -53,7 +54,7 @@ def cut_protein(data: DataFolder, model: int, rng: np.random.Generator) -> Probl
         yield Figure(f"{name}: cut residues left unmatched", scores.percent(unmatched[~kept]), "%")
         yield Figure(f"{name}: kept residues matched", scores.percent(~unmatched[kept]), "%")
 
-    return Problem(name, _residues(data, 1), target, score, {"overlap": (0.7, 1.0)}, partners)
+    return Problem(name, _residues(data, 1), target, score, options, partners)
 
 
 def moons(degrees: float, noisy: bool, rng: np.random.Generator) -> Problem:

@@ -29,10 +29,12 @@ def protein(bench: Bench, seed: int) -> Iterator[Figure]:
 
 def cut_protein(bench: Bench, seed: int) -> Iterator[Figure]:
     rng = np.random.default_rng(seed)
-    runs = [solve(bench, shapes.cut_protein(bench.data, model, rng), seed) for model in (10, 21)]
-    for solved in runs:
-        yield from solved.figures
-    yield from bench.job_figures("protein with 30% cut", _median(runs).run)
+    for declared in (True, False):
+        problems = [shapes.cut_protein(bench.data, model, declared, rng) for model in (10, 21)]
+        runs = [solve(bench, problem, seed) for problem in problems]
+        for solved in runs:
+            yield from solved.figures
+        yield from bench.job_figures(problems[0].name, _median(runs).run)
 
 
 def moons(bench: Bench, seed: int) -> Iterator[Figure]:

@@ -23,6 +23,7 @@ from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.problem import Marginals
 
 _FARTHEST = 10.0
+_LEAST_FORCED_EPSILON = 0.002
 
 
 def align(
@@ -83,17 +84,21 @@ def _couple(space: CommonSpace, used: Coupler, options: AlignmentOptions) -> tup
     rows, columns = np.flatnonzero(weights[0]), np.flatnonzero(weights[1])
     x, y = _rows(space.coordinates[0], rows), _rows(space.coordinates[1], columns)
     same_rows = (len(used.marginals.a), len(used.marginals.b)) == (len(x), len(y))
-    blur, shape = blur_for(x, y, options), (len(weights[0]), len(weights[1]))
+    cost, shape = mean_cost(x, y), (len(weights[0]), len(weights[1]))
 
-    def under(shares: tuple[float, float]) -> Matching:
+    def under(shares: tuple[float, float], epsilon: float) -> Matching:
         marginals = Marginals(weights[0][rows], weights[1][columns], shares)
         coupler = used if same_rows and shares == space.shares else Coupler(marginals)
-        return describe_plan(coupler.final_plan(x, y, blur), marginals, (rows, columns), shape)
+        plan = coupler.final_plan(x, y, epsilon * cost)
+        return describe_plan(plan, marginals, (rows, columns), shape)
 
-    matching = under(space.shares)
-    if space.overlap != options.shares:
-        matching = matching.with_coupling_of(under(options.shares))
-    return matching, blur / mean_cost(x, y)
+    epsilon = blur_for(x, y, options) / cost
+    matching = under(space.shares, epsilon)
+    if space.overlap == options.shares:
+        return matching, epsilon
+    # Rows without a counterpart must travel far, which a sharp plan cannot manage.
+    epsilon = options.epsilon or max(epsilon, _LEAST_FORCED_EPSILON)
+    return matching.with_coupling_of(under(options.shares, epsilon)), epsilon
 
 
 def _rows(points: Array, index: Array) -> Array:

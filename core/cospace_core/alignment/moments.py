@@ -42,7 +42,8 @@ class Moments:
     def pulled(self) -> "Moments":
         """Central moments drawn towards the identity map, the more the worse the coupling fits."""
         own = (self.xx + self.yy) / 2
-        fit = np.linalg.norm(self.xy, "nuc", axis=(-2, -1)) / np.einsum("...ii", own)
+        spread = np.maximum(np.einsum("...ii", own), 1e-30)
+        fit = np.linalg.norm(self.xy, "nuc", axis=(-2, -1)) / spread
         return replace(
             self, xy=self.xy + np.clip(20 * (1 - fit) ** 2, 1e-3, 5)[..., None, None] * own
         )

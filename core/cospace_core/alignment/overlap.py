@@ -28,7 +28,8 @@ def with_implied_overlap(outcome: Outcome, rng: np.random.Generator) -> Outcome:
     """A better outcome in which only a part must match, or else the same one."""
     frame = outcome.judge.frame
     sides = frame.source.side, frame.target.side
-    if frame.whole.marginals.partial or any(side.is_sampled for side in sides):
+    # On a line almost any rows fit somewhere, and a sample lacks partners that its set has.
+    if frame.rank == 1 or any(side.is_sampled for side in sides):
         return outcome
     if (shares := _visible_shares(outcome)) == (1, 1):
         return outcome
@@ -47,7 +48,7 @@ def with_implied_overlap(outcome: Outcome, rng: np.random.Generator) -> Outcome:
     partial = Search(Frame(kind, *sides, frame.anchor_rows, rules), rng).run_wave(starts)
     evidence = partial.evidence
     closer = evidence.closeness < min(TIGHT, outcome.evidence.closeness + 1e-3)
-    return partial if closer and evidence.verdict != "unreliable" else outcome
+    return partial if closer and evidence.is_final else outcome
 
 
 def _visible_shares(outcome: Outcome) -> tuple[float, float] | None:
