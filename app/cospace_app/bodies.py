@@ -1,7 +1,6 @@
 """Request bodies, read within the limits and parsed away from the event loop."""
 
 import asyncio
-import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import numpy as np
 from blake3 import blake3
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
@@ -19,6 +17,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from cospace_app.context import LIGHT_BYTES, Service, service_of
 from cospace_app.isolation import isolated
+from cospace_app.nesting import json_depth
 from cospace_app.problems import Problem, invalid
 from cospace_worker.settings import readable_size
 
@@ -28,9 +27,6 @@ BINARY: dict[str, Any] = {"schema": {"type": "string", "format": "binary"}}
 _WRITE_BYTES = 1 << 21
 # Parsing holds the GIL, for about 15 ms at this size.
 _THREAD_JSON_BYTES = 1 << 20
-_JSON_TEXT = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
-_BRACKET_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
 @dataclass(frozen=True)
@@ -191,8 +187,3 @@ def _parse(text: bytes, model: type[Body], max_depth: int) -> Body:
             422, "too_deep", f"The JSON nests more than {max_depth} deep (COSPACE_MAX_JSON_DEPTH)."
         )
     return validate(fields, model)
-
-
-def json_depth(valid_json: bytes) -> int:
-    steps = _JSON_TEXT.sub(b"", valid_json).translate(_BRACKET_STEPS, _NOT_BRACKETS)
-    return int(np.frombuffer(steps, np.int8).cumsum(dtype=np.int16).max(initial=0))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cospace_app.bodies import json_depth
+from cospace_app.nesting import json_depth
 from tests.harness import WAIT, Service
 
 QUICK = settings(max_examples=150, derandomize=True, database=None, deadline=None)

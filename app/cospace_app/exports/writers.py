@@ -38,11 +38,11 @@ def _npy(rows: Rows) -> Iterator[bytes]:
 def _json(rows: Rows) -> Iterator[bytes]:
     ids = b"" if rows.ids is None else b'"ids":' + orjson.dumps(list(rows.ids)) + b","
     if not rows.shape:
-        yield b'{"data":' + _digits(next(rows.pieces())[0])[2:-2] + b"}"
+        yield b'{"data":' + json_digits(next(rows.pieces())[0])[2:-2] + b"}"
         return
     yield b"{" + ids + b'"data":['
     for index, (piece, _) in enumerate(rows.pieces()):
-        yield (b"," if index else b"") + _digits(piece.reshape(-1, *rows.shape[1:]))[1:-1]
+        yield (b"," if index else b"") + json_digits(piece.reshape(-1, *rows.shape[1:]))[1:-1]
     yield b"]}"
 
 
@@ -91,13 +91,13 @@ def _fits_int64(name: Id) -> bool:
     return isinstance(name, int) and -(1 << 63) <= name < 1 << 63
 
 
-def _digits(piece: Array) -> bytes:
+def json_digits(piece: Array) -> bytes:
     """Nested lists of the shortest decimals that read back exactly, far faster than `savetxt`."""
     return orjson.dumps(piece, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _lines(piece: Array, names: Sequence[str] | None, separator: bytes) -> bytes:
-    lines = _digits(piece)[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
+    lines = json_digits(piece)[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
     if names is not None:
         lines = [name.encode() + separator + line for name, line in zip(names, lines, strict=True)]
     return b"\n".join(lines) + b"\n"

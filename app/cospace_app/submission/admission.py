@@ -4,7 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cospace_core.alignment.checks import check_alignment, estimate_alignment_bytes
+from cospace_core.alignment.checks import (
+    DENSE_COUPLING_ENTRIES,
+    check_alignment,
+    estimate_alignment_bytes,
+)
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.arrays import Array
 from cospace_core.columns import shared_order
@@ -19,7 +23,6 @@ from cospace_worker.store.tables import TableInfo
 from cospace_worker.store.tickets import Lane
 
 _FETCH_BYTES = 8 << 20
-_DENSE_COUPLING_BYTES = 16 << 20
 _SHORT_ROWS = 2000
 _SHORT_BYTES = 2 << 20
 
@@ -45,7 +48,7 @@ def estimate_result_bytes(spec: Spec, infos: Mapping[str, TableInfo]) -> int:
     """Embeddings take about as much as their inputs, and a coupling a few entries a row."""
     total = sum(info.bytes + 200 * info.rows for info in infos.values())
     entries = infos["source"].rows * infos["target"].rows if spec.kind == "alignment" else 0
-    return total + min(4 * entries, _DENSE_COUPLING_BYTES)
+    return total + 4 * min(entries, DENSE_COUPLING_ENTRIES)
 
 
 def _stand_in(info: TableInfo, kind: str) -> Array | None:

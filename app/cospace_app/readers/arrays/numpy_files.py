@@ -3,7 +3,7 @@
 import zipfile
 from functools import partial
 from math import prod
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -13,12 +13,13 @@ from cospace_app.readers.arrays.matrices import check_matrix, to_values
 from cospace_app.readers.arrays.named import Stored, read_named
 from cospace_app.readers.source import Source, quoted
 from cospace_core.arrays import Array
+from cospace_core.model_file import read_npy_header
 from cospace_core.table import Table
 
 
 def read_npy(source: Source) -> Table:
     with source.path.open("rb") as stream:
-        shape, fortran, dtype = _header(stream)
+        shape, fortran, dtype = read_npy_header(stream)
         check_matrix(source, shape, dtype)
         start = stream.tell()
         _check_whole(shape, dtype, source.path.stat().st_size - start)
@@ -36,11 +37,6 @@ def read_npz(source: Source) -> Table:
     return Table(to_values(source, load_npz(source.path)))
 
 
-def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    first = npy.read_magic(stream) == (1, 0)
-    return npy.read_array_header_1_0(stream) if first else npy.read_array_header_2_0(stream)
-
-
 def _check_whole(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> None:
     if not dtype.hasobject and prod(shape) * dtype.itemsize > size:
         raise ValueError(f"its header promises shape {shape}, but only {size:,} bytes follow")
@@ -48,7 +44,7 @@ def _check_whole(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> Non
 
 def _stored(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Stored:
     with archive.open(member) as stream:
-        shape, _, dtype = _header(stream)
+        shape, _, dtype = read_npy_header(stream)
     _check_whole(shape, dtype, member.file_size)
     return Stored(shape, dtype, partial(_load, source, archive, member))
 
@@ -57,7 +53,7 @@ def _load(
     source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo, rows: int | None
 ) -> Array:
     with archive.open(member) as stream:
-        shape, fortran, dtype = _header(stream)
+        shape, fortran, dtype = read_npy_header(stream)
         if dtype.hasobject:
             raise source.error(
                 "unsupported_format",

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
-import numpy as np
 import orjson
 import pyarrow as pa
 
+from cospace_app.nesting import json_depth
 from cospace_app.readers.lines import read_lines, read_text, strings
 from cospace_app.readers.names import is_id_name, is_label_name
 from cospace_app.readers.source import Source, listing, quoted
@@ -18,9 +18,6 @@ from cospace_core.table import Table
 # Entries by column. A column is named by text, or by its position if the rows are lists.
 _Columns: TypeAlias = dict[str | int, Sequence[Any]]
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_DEPTH_STEP = np.zeros(256, np.int8)
-_DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
 _VECTOR_NAMES = {"vector", "embedding"}
 _NUMBER_TYPES = {int, float, type(None)}
 
@@ -55,12 +52,7 @@ def _read_lines(source: Source) -> Table:
 
 
 def _check_depth(source: Source, text: bytes) -> None:
-    if b"\\" in text:
-        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(text.translate(None, _NOT_STRUCTURE), np.uint8)
-    in_string = np.logical_xor.accumulate(marks == ord('"'))
-    depth = np.cumsum(_DEPTH_STEP[marks[~in_string]], dtype=np.int32).max(initial=0)
-    if depth > (limit := source.limits.max_json_depth):
+    if (depth := json_depth(text)) > (limit := source.limits.max_json_depth):
         raise source.error("too_large", f"is nested {depth} levels deep; the limit is {limit}.")
 
 

@@ -7,12 +7,12 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Literal
 
 import numpy as np
-import orjson
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from cospace_app.context import Service
+from cospace_app.exports.writers import json_digits
 from cospace_core.arrays import Array
 from cospace_core.errors import InputError
 from cospace_core.parallel import blocks
@@ -56,7 +56,7 @@ def json_answer(fields: Mapping[str, object]) -> Response:
 def _dump(piece: Array) -> bytes:
     if piece.dtype == object:
         return to_json(piece.tolist())
-    return orjson.dumps(piece, option=orjson.OPT_SERIALIZE_NUMPY)
+    return json_digits(piece)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 from fastapi import Response
 
 from cospace_app.context import LIGHT_BYTES, Service
+from cospace_app.exports.formats import MEDIA_TYPES
 from cospace_app.exports.writers import npy_header
 from cospace_app.routes.models.answers import check_limit, file_answer
 from cospace_core.arrays import Matrix
@@ -14,7 +15,7 @@ from cospace_core.model import Model
 from cospace_core.queries.options import TransformOptions
 from cospace_core.queries.transform import output_columns, transform_piece
 
-NPY = "application/x-npy"
+NPY = MEDIA_TYPES["npy"]
 _PIECE_VALUES = 1 << 21
 
 
