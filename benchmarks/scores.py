@@ -42,7 +42,4 @@ def foscttm(source: Array, target: Array) -> float:
 
 
 def unmatched_sources(result: Result) -> Array:
-    """Which source rows carry less than half of an even share of the coupling."""
-    count = len(result.embedding("source"))
-    rows, _, mass = result.coupling()
-    return np.asarray(np.bincount(rows, mass, count) < 0.5 / count)
+    return np.asarray(result.array("source.match") < 0)

@@ -10,8 +10,10 @@ set's coupling with itself, and H is the entropy. The blocks take turns: G, then
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cospace_core.alignment.anchors import anchor_weights
+from cospace_core.alignment.contrast import sharpen
 from cospace_core.alignment.geometry import roughness
 from cospace_core.alignment.growth import grow
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments, relative_cost
@@ -79,7 +81,16 @@ class Iteration:
             plan, k = self._couple(x, y), projections.k
             misses = squared_lengths(np.subtract(*self._embed(projections, known)))
             history.append(relative_cost(x, y, plan))
+        if self.recipe.contrasts:
+            projections = self._sharpened(projections, x, y)
         return Iterated(projections, history, self._has_settled(history), self._drift(x, y))
+
+    def _sharpened(self, projections: Projections, x: Array, y: Array) -> Projections:
+        self.coupler.forget_pairs()
+        first, second = sharpen(x, y, csr_array(self._couple(x, y)), self.coupler.candidates(x, y))
+        return replace(
+            projections, source=projections.source @ first, target=projections.target @ second
+        )
 
     def _drift(self, x: Array, y: Array) -> float:
         """How much further apart the final neighbours lie under the search's pose than its own."""

@@ -31,6 +31,7 @@ class Recipe:
     spherical: rows are compared by direction.
     paired: the anchors alone fix the map.
     partnered: many rows have a counterpart of their own, not just neighbours.
+    contrasts: the map is sharpened at the end, to tell partners from near misses.
     keeps_variances: axes are not weighted by how well they match.
     least_blur: the sharpest coupling that the map may learn from.
     """
@@ -44,6 +45,7 @@ class Recipe:
     spherical: bool
     paired: bool
     partnered: bool
+    contrasts: bool
     keeps_variances: bool
     least_blur: float
 
@@ -92,6 +94,7 @@ def choose_recipe(outcome: Outcome, options: AlignmentOptions) -> Recipe:
         spherical=spherical,
         paired=paired,
         partnered=partnered,
+        contrasts=spherical and partnered and loose and not keeps_variances,
         keeps_variances=keeps_variances,
         least_blur=_BLUR_A_MISFIT * best.transport_cost if stretches_noise else 0.0,
     )

@@ -60,10 +60,14 @@ class Coupler:
         mass *= np.sqrt(a[rows] * b[columns]) * np.maximum(1 - costs.data / 2, 1e-3) ** 2
         return pruned(with_values(costs, mass))
 
-    def _costs(self, x: Array, y: Array) -> csr_array:
+    def candidates(self, x: Array, y: Array) -> csr_array:
+        """The likely pairs, as last listed."""
         if self._pairs is None:
             self._pairs = likely_pairs(x, y, _PARTNERS)
-        return pair_costs(x, y, self._pairs)
+        return self._pairs
+
+    def _costs(self, x: Array, y: Array) -> csr_array:
+        return pair_costs(x, y, self.candidates(x, y))
 
     def final_plan(self, x: Array, y: Array, epsilon: float) -> Plan[Matrix]:
         """A plan that meets its marginals as closely as a bounded amount of work allows."""
