@@ -112,7 +112,9 @@ def _advice(verdict: Verdict, rivals: list[Rival], options: AlignmentOptions) ->
 
 
 def _rivals(outcome: Outcome) -> list[Rival]:
+    """The most different first, since mistaking one of those would cost the most."""
     close = [fit for fit, lead in outcome.rivals if lead < outcome.evidence.needed_lead]
+    close.sort(key=lambda fit: -outcome.judge.apart(outcome.best.pose, fit.pose).mean())
     return [_rival(outcome, fit) for fit in close[:_MOST_RIVALS]]
 
 
