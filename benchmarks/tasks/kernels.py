@@ -61,7 +61,8 @@ def transport(bench: Bench, seed: int) -> Iterator[Figure]:
                 run = bench.peer(script, 3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE, mode=mode)
                 if run and _marginal_error(run.outputs["plan"]) <= 2 * _TOLERANCE:
                     theirs = Peer(f"{peer}, {mode}", 1e3 * run.cpu_seconds)
-                    yield Figure(name, 1e3 * seconds, "ms", None, theirs.value / factor, theirs)
+                    ours = (f"{name}, beside {peer}", 1e3 * seconds, "ms")
+                    yield Figure(*ours, at_most=theirs.value / factor, peer=theirs)
                     break
 
 
