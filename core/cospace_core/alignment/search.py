@@ -22,8 +22,8 @@ _LOOSE = 1.6
 # A challenge that finds a better pose is repeated on that one.
 _MOST_CHALLENGES, _WORTHWHILE_GAIN = 5, 0.015
 _PINNED_MISS = 0.2
-# With too few rows for a reliable answer, more breeding only fits their noise.
-_WAVES_IF_THIN = 2
+# Breeding on few rows mostly fits their noise, so they get fewer waves of it.
+_ROWS_AN_AXIS_A_WAVE = 6
 # Rounds, and how many poses go on after them. A round on the sphere costs more, and few starts
 # give more than one guess there.
 _SETTLING = ((3, 6), (4, 5), (6, 4))
@@ -91,9 +91,11 @@ class Search:
 
     def _breed(self, newcomers: list[Pose]) -> None:
         """One line descends from the newcomers alone, or a wrong leader would crowd them out."""
-        if self._waves > _WAVES_IF_THIN and self.outcome.evidence.is_thin:
+        level, evidence = self.frame.whole, self.outcome.evidence
+        earned = min(len(level.x), len(level.y)) / evidence.axes / _ROWS_AN_AXIS_A_WAVE
+        if self._waves > 1 + earned and (evidence.is_thin or evidence.verdict == "unreliable"):
             return
-        self._breeder = self._breeder or Breeder(self.frame.whole)
+        self._breeder = self._breeder or Breeder(level)
         for _ in range(_MOST_CHALLENGES):
             bred = self._breeder.breed((self._leaders(3), newcomers), self._rng)
             gained = self._gains_by(self._settle(bred, skipped=2))

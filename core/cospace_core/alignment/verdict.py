@@ -68,8 +68,9 @@ class Evidence:
     def verdict(self) -> Verdict:
         if self.pinned:
             return "reliable"
-        # Where even a Gaussian fits tightly, the rows are so few that anything nearly does.
-        needed = _REAL_STRUCTURE * (2.5 if self.twin_closeness < TIGHT else 1)
+        # Where even a Gaussian fits tightly, the rows are so few that anything nearly does. And
+        # breeding, which the Gaussian does not get, fits some noise too.
+        needed = _REAL_STRUCTURE * (2.5 if self.twin_closeness < TIGHT or self.bred else 1)
         if self.structure < needed or (self.looseness > _LOOSEST and self.closeness >= TIGHT):
             return "unreliable"
         if self.lead >= self.needed_lead:
