@@ -176,7 +176,7 @@ def _statistics(values: Matrix, weights: Array) -> tuple[Array, Array, Array]:
     if not isinstance(values, np.ndarray):
         values = values.astype(np.float64)
         mean, squares = weights @ values, values * values
-        radii = squares.sum(axis=1) - 2 * (values @ mean)
+        radii = np.maximum(squares.sum(axis=1) - 2 * (values @ mean) + mean @ mean, 0)
         return mean, np.maximum(weights @ squares - mean**2, 0), radii
     parts = blocks(len(values), max(64, _BLOCK_VALUES // values.shape[1]))
     mean = np.sum(parallel_map(lambda part: weights[part] @ values[part], parts), axis=0)

@@ -1,6 +1,7 @@
 """What to search, in which order, and when to stop."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -50,10 +51,12 @@ def find_pose(
         return best
     changes = {"overlap": 1.0, "effort": "fast", "normalize": frame.source.side.normalize}
     in_full = options.model_copy(update=changes)
-    tries = [
-        _best(_outcomes(*tables, anchors, in_full, lambda stage, _: progress(stage, 0.6)))
-        for tables in without_a_cluster(frame, rng)
-    ]
+    tries = []
+    for tables in without_a_cluster(frame, rng):
+        # A guess may leave nothing to align, which is no fault of the input.
+        with suppress(InputError):
+            outcomes = _outcomes(*tables, anchors, in_full, lambda stage, _: progress(stage, 0.6))
+            tries.append(_best(outcomes))
     return best_absence(tries, best)
 
 
@@ -106,7 +109,9 @@ def _outcomes(
     waves = [FIRST_WAVE, SECOND_WAVE, THIRD_WAVE] + [LATER_WAVE] * _LATER_WAVES[options.effort]
     yield search(sides, waves)
     for other in _other_normalizations(*sides, options):
-        yield search(prepare_sides(source, target, other, options), waves[:2])
+        # Rows that all point one way have no spread left at length 1.
+        with suppress(InputError):
+            yield search(prepare_sides(source, target, other, options), waves[:2])
 
 
 def _may_be_vocabularies(source: Table, target: Table) -> bool:

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from cospace_core.errors import InputError
 from cospace_core.table import Table
-from tests.core.alignment.helpers import accuracy, chain, embeddings, rotation, solve
+from tests.core.alignment.helpers import accuracy, chain, embeddings, rotation, solve, verdict
 
 POINTS = np.random.default_rng(0).normal(size=(20, 3))
 TURNED = (POINTS @ rotation(3))[::-1]
@@ -130,3 +131,15 @@ def test_any_input_gives_a_whole_result_or_a_refusal(source, target, options):
     assert all(
         np.isfinite(rows).all() for rows in [*embeddings(solution), *solution.arrays.values()]
     )
+
+
+def test_a_normalization_that_the_solver_tries_by_itself_cannot_refuse_the_input():
+    rng = np.random.default_rng(0)
+    along_one_ray = np.outer(rng.uniform(1, 2, 60), rng.uniform(1, 2, 6))
+    assert verdict(solve(along_one_ray, rng.random((50, 6)))) != "reliable"
+
+
+def test_sparse_rows_far_from_the_origin_align_as_dense_ones_do():
+    source = 50 + chain(60)
+    target = source @ rotation(3)
+    assert accuracy(solve(csr_array(source), csr_array(target[::-1])), source, target) == 1
