@@ -61,7 +61,7 @@ def whitened_step(
         )
         total = max(np.trace(covariance), 0)
         # Float32 sums can leave a direction with no variance slightly below zero.
-        rounding = 2e-6 * max(total + mean @ mean, 1)
+        rounding = 2e-6 * (max(total + mean @ mean, 1) + recipe.beta)
         ridge = (1 / max(whitening, 1e-4) - 1) * total / len(covariance) + rounding
         return np.asarray(cholesky(covariance + ridge * np.eye(len(covariance))))
 
