@@ -46,15 +46,10 @@ def json_body(model: type[BaseModel], others: Mapping[str, Any] | None = None) -
     return {"requestBody": {"required": True, "content": media}}
 
 
-async def _read_bytes(request: Request) -> bytes:
-    """A body that is held in memory, and so may be no larger than one of JSON."""
-    return b"".join([chunk async for chunk in _limited(request, "max_json_bytes")])
-
-
 async def read_json(request: Request, model: type[Body]) -> Body:
     """The content type is not asked for, since `curl -d` sends a wrong one."""
     service = service_of(request)
-    text = await _read_bytes(request)
+    text = b"".join([chunk async for chunk in _limited(request, "max_json_bytes")])
     parse = partial(_parse, text, model, service.settings.max_json_depth)
     if len(text) < LIGHT_BYTES // 16:
         return parse()

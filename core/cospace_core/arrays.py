@@ -19,6 +19,14 @@ def thinned(rows: Array, most: int) -> Array:
     return rows[:: max(1, -(-len(rows) // most))]
 
 
+def padded(values: Array, shape: tuple[int, ...]) -> Array:
+    """A float32 copy of this shape: cut where the values are longer, and 0 where shorter."""
+    copy = np.zeros(shape, np.float32)
+    shared = tuple(map(slice, np.minimum(values.shape, shape)))
+    copy[shared] = values[shared]
+    return copy
+
+
 def squared_lengths(rows: Array) -> Array:
     lengths: Array = np.einsum("ij,ij->i", rows, rows)
     return lengths

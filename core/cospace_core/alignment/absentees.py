@@ -13,7 +13,7 @@ import numpy as np
 
 from cospace_core.alignment.frames import Axes, Frame
 from cospace_core.alignment.search import Outcome
-from cospace_core.alignment.spacing import distances_to
+from cospace_core.alignment.spacing import gaps_to
 from cospace_core.arrays import Array, thinned
 from cospace_core.clustering import k_means
 from cospace_core.table import Table
@@ -62,7 +62,7 @@ def _guesses(axes: Axes, count: int, share: float, rng: np.random.Generator) -> 
     weights = table.shares_of_weight()
     tried: list[Array] = []
     for inside, outside in _clusters(axes, count, 1 - share, rng):
-        absent = _lightest(_gaps(points, inside) - _gaps(points, outside), weights, 1 - share)
+        absent = _lightest(gaps_to(points, inside) - gaps_to(points, outside), weights, 1 - share)
         if all(weights @ (absent & other) < _SAME_FROM * (1 - share) for other in tried):
             tried.append(absent)
             yield replace(table, weights=np.where(absent, 0, weights))
@@ -73,7 +73,8 @@ def _clusters(
 ) -> list[tuple[Array, Array]]:
     """The centre of each cluster of about this mass, with the other centres. Cleanest first."""
     points = axes.place(thinned(axes.side.rows, _ROWS), count)
-    weights = thinned(axes.side.weights, _ROWS) / thinned(axes.side.weights, _ROWS).sum()
+    weights = thinned(axes.side.weights, _ROWS)
+    weights = weights / weights.sum()
     found = []
     for clusters in _CLUSTER_COUNTS * _TRIES if len(points) >= _FEWEST_ROWS else ():
         centres, masses = k_means(points, weights, rng.permutation(points)[:clusters], 15)
@@ -86,13 +87,9 @@ def _clusters(
 
 def _border(points: Array, inside: Array, outside: Array) -> float:
     """How crowded a cluster's border is: near 0 if it stands apart, and 1 if it was cut out."""
-    own, other = _gaps(points, inside), _gaps(points, outside)
+    own, other = gaps_to(points, inside), gaps_to(points, outside)
     margins = (own - other) / (own + other + 1e-12)
     return float((np.abs(margins) < 0.2).sum() / max((margins < 0).sum(), 1))
-
-
-def _gaps(points: Array, centres: Array) -> Array:
-    return np.asarray(distances_to(points, centres)[1][:, 0])
 
 
 def _lightest(scores: Array, weights: Array, mass: float) -> Array:

@@ -48,7 +48,7 @@ def align(
     iteration = Iteration(outcome, options)
     fitted = iteration.run(learnt, progress)
     progress("couple", 0.85)
-    space = CommonSpace((source, target), iteration, fitted, options)
+    space = CommonSpace(iteration, fitted, options)
     matching, epsilon = _couple(space, iteration.coupler, options)
     progress("report", 0.97)
     summary = anchor_summary(known, tested, *space.coordinates) if len(known.pairs) else None
@@ -80,7 +80,7 @@ def align(
 
 def _couple(space: CommonSpace, used: Coupler, options: AlignmentOptions) -> tuple[Matching, float]:
     """Couple every row that has weight. Also gives epsilon, as a share of the mean cost."""
-    weights = [side.table.shares_of_weight() for side in space.sides]
+    weights = [table.shares_of_weight() for table in space.tables]
     rows, columns = np.flatnonzero(weights[0]), np.flatnonzero(weights[1])
     x, y = _rows(space.coordinates[0], rows), _rows(space.coordinates[1], columns)
     same_rows = (len(used.marginals.a), len(used.marginals.b)) == (len(x), len(y))

@@ -10,7 +10,6 @@ from cospace_core.alignment.sides import spread_of
 from cospace_core.arrays import Array, column_signs
 from cospace_core.model import FittedView, Model, ViewMap, fit_view
 from cospace_core.parallel import parallel_map
-from cospace_core.table import Table
 
 _SINGLE_PRECISION_FROM = 65
 _HUBS_FROM_AXES = 16
@@ -22,14 +21,9 @@ class CommonSpace:
     The model shows the leading `dimension` of them, so a small one costs the coupling nothing.
     """
 
-    def __init__(
-        self,
-        tables: tuple[Table, Table],
-        iteration: Iteration,
-        fitted: Iterated,
-        options: AlignmentOptions,
-    ) -> None:
-        self.tables, self.sides, self.recipe = tables, iteration.sides, iteration.recipe
+    def __init__(self, iteration: Iteration, fitted: Iterated, options: AlignmentOptions) -> None:
+        self.sides, self.recipe = iteration.sides, iteration.recipe
+        self.tables = tables = [side.table for side in self.sides]
         self.shares = iteration.coupler.marginals.shares
         self.overlap = options.shares if min(options.shares) < 1 else self.shares
         self._options, self._projections = options, fitted.projections

@@ -23,7 +23,7 @@ from cospace_core.alignment.projections import Projections, printed_step, shape_
 from cospace_core.alignment.recipe import choose_recipe
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.sides import SAMPLE_ROWS
-from cospace_core.alignment.spacing import distances_to, mean_cost, probes
+from cospace_core.alignment.spacing import distances_to, gaps_to, mean_cost, probes
 from cospace_core.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
 from cospace_core.parallel import parallel_map
 from cospace_core.solution import Progress
@@ -96,7 +96,7 @@ class Iteration:
         """How much further apart the final neighbours lie under the search's pose than its own."""
         moved, fixed = self._pose.overlay(self._frame.whole)
         final = squared_lengths(probes(moved) - fixed[distances_to(probes(x), y)[0][:, 0]])
-        own = distances_to(probes(moved), fixed)[1][:, 0]
+        own = gaps_to(probes(moved), fixed)
         matched = own <= np.quantile(own, self._frame.rules.shares[0])
         return float(
             (final - own)[matched].mean() / max(mean_cost(moved, fixed) - own[matched].mean(), 0.1)

@@ -7,7 +7,14 @@ import numpy as np
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.moments import relative_cost
 from cospace_core.alignment.poses import Pose, refine
-from cospace_core.alignment.spacing import distances_to, distinct_rows, probes, spacing_of, trimmed
+from cospace_core.alignment.spacing import (
+    distances_to,
+    distinct_rows,
+    gaps_to,
+    probes,
+    spacing_of,
+    trimmed,
+)
 from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.index import Index
 from cospace_core.transport.dense import sinkhorn
@@ -71,7 +78,7 @@ class Judge:
         own = spacing_of(moved).nearest if level.axes[0] > level.axes[1] else self.spacing[1] * size
         pairs = (moved[self.probes[0]], targets), (level.y[self.probes[1]], moved)
         return [
-            distances_to(*pair)[1][:, 0] / max(spacing, 1e-12)
+            gaps_to(*pair) / max(spacing, 1e-12)
             for pair, spacing in zip(pairs, (self.spacing[0], own), strict=True)
         ]
 
@@ -103,7 +110,7 @@ class Judge:
         """Whether most rows land on a row of the other side."""
         whole = self.frame.whole
         rows = thinned(self.probes[0], 32)
-        distances = distances_to(pose.move(whole.x[rows]), self.targets)[1]
+        distances = gaps_to(pose.move(whole.x[rows]), self.targets)
         return bool(np.median(distances) < TIGHT / 10 * self.spacing[0])
 
     def assess(self, pose: Pose) -> Fit:

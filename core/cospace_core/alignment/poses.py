@@ -17,7 +17,7 @@ from cospace_core.alignment.moments import (
     plan_moments,
     spread_ratio,
 )
-from cospace_core.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
+from cospace_core.arrays import Array, Matrix, padded, squared_lengths, thinned, unit_rows
 from cospace_core.parallel import blocks, parallel_map
 from cospace_core.transport.rough import RoughSinkhorn
 
@@ -53,9 +53,9 @@ class Pose:
 
     def resized(self, axes: tuple[int, int]) -> "Pose":
         """The same map on more axes, of which it knows nothing yet, or on fewer."""
-        emphasis = None if self.emphasis is None else _padded(self.emphasis, (axes[1], axes[1]))
-        shift = _padded(self.shift, axes[1:])
-        return Pose(_padded(self.matrix, axes), shift, self.origin, self.cost, emphasis)
+        emphasis = None if self.emphasis is None else padded(self.emphasis, (axes[1], axes[1]))
+        shift = padded(self.shift, axes[1:])
+        return Pose(padded(self.matrix, axes), shift, self.origin, self.cost, emphasis)
 
     def beyond(self, previous: "Pose") -> "Pose":
         """This pose, carried on the way that it came."""
@@ -79,13 +79,6 @@ class Pose:
     def handicap(self, level: Level) -> float:
         """What is added to the log of its cost, so that a rotation wins a tie with a mirror."""
         return _MIRROR_PENALTY * self.mirrors(level)
-
-
-def _padded(values: Array, shape: tuple[int, ...]) -> Array:
-    padded = np.zeros(shape, np.float32)
-    shared = tuple(map(slice, np.minimum(values.shape, shape)))
-    padded[shared] = values[shared]
-    return padded
 
 
 def turned(level: Level, cross: Array, origin: str) -> Pose:

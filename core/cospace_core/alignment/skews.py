@@ -1,7 +1,7 @@
 """Rotations that lay one set's third moments over the other's.
 
-Once the moments are summed, a round costs nothing per row: on 16 axes it takes a thousandth of
-a round of transport, and it sees every row where transport sees a batch.
+Once the moments are summed, a round costs nothing per row, and it sees every row where transport
+sees a batch.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cospace_core.alignment.moments import paired_axes
-from cospace_core.arrays import Array, unit_rows
+from cospace_core.arrays import Array, padded, unit_rows
 from cospace_core.parallel import blocks, parallel_map
 
 # Leading axes agree best between two models, so they count for a little more.
@@ -81,9 +81,7 @@ def climb(first: Array, second: Array, guesses: Array, stages: Sequence[Stage]) 
     for stage in [*(stage for stage in stages[:-1] if stage.axes < size), stages[-1]]:
         rows, columns = min(stage.axes, size), min(stage.axes + _SPARE_AXES, size)
         own, other = first[:rows, :rows, :rows].copy(), second[:columns, :columns, :columns].copy()
-        known = turns.matrices[:, :rows, :columns]
-        matrices = np.zeros((len(known), rows, columns), np.float32)
-        matrices[:, : known.shape[1], : known.shape[2]] = known
+        matrices = padded(turns.matrices, (len(turns.matrices), rows, columns))
         # The first step is whole, since the new axes have nothing to overshoot.
         for step in [1.0] + [_STEP] * (stage.rounds - 1):
             matrices += step * (_nearest_turns(_pull(own, other, matrices)) - matrices)

@@ -31,6 +31,11 @@ def distances_to(queries: Array, corpus: Array | Index, k: int = 1) -> tuple[Arr
     return found, np.einsum("ijk,ijk->ij", differences, differences).astype(np.float64)
 
 
+def gaps_to(queries: Array, corpus: Array | Index) -> Array:
+    """Each query's squared distance to its nearest row."""
+    return distances_to(queries, corpus)[1][:, 0]
+
+
 def probes(points: Array) -> Array:
     return thinned(points, _PROBES)
 
