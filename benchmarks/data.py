@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 class MissingDataError(FileNotFoundError):

@@ -31,7 +31,7 @@ from cospace_app.exports.formats import ExportFormat
 from cospace_app.exports.rows import Rows
 from cospace_app.exports.writers import export
 from cospace_app.readers import read_file
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 SMALL = (200, 3)
 LINE = "{:<11}{:>15}{:>10}{:>10}{:>7}  {}"

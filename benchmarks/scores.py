@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from cospace_client import Result
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 def percent(hits: Array | list[bool]) -> float:

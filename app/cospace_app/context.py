@@ -9,7 +9,7 @@ from fastapi import Depends, Request
 
 from cospace_app.changes import Changes
 from cospace_app.spool import Spool
-from cospace_core.parallel import use_cores
+from cospace_core.numerics.parallel import use_cores
 from cospace_worker.resources import cores
 from cospace_worker.settings import Settings
 from cospace_worker.store import Store

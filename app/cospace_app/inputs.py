@@ -26,9 +26,9 @@ from cospace_app.isolation import isolated
 from cospace_app.readers import ReadLimits, ReadOptions, read_file
 from cospace_app.readers.detection import detect_format
 from cospace_app.readers.source import Source
-from cospace_core.arrays import Array
+from cospace_core.data.table import Table, check_finite
 from cospace_core.errors import InputError
-from cospace_core.table import Table, check_finite
+from cospace_core.numerics.arrays import Array
 from cospace_worker.settings import Settings
 from cospace_worker.store import Store
 from cospace_worker.store.tables import StoredTable, read_table, write_table

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from platformdirs import user_cache_path
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _FOLDER = Path(__file__).parent
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.figure import Figure
 from cospace_client import Result
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import ortho_group, special_ortho_group
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 def shuffled(rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:

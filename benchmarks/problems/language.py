@@ -11,7 +11,7 @@ from benchmarks.figure import Figure, Peer
 from benchmarks.problems import Problem
 from benchmarks.problems.disguise import shuffled, turned
 from cospace_client import Result
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _SOURCE_ROWS, _TARGET_ROWS, _TEST_ROWS = slice(15_000), slice(15_000, 30_000), slice(30_000, None)
 

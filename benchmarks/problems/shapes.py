@@ -10,7 +10,7 @@ from benchmarks.figure import Figure
 from benchmarks.problems import Problem
 from benchmarks.problems.disguise import posed, shuffled
 from cospace_client import Result
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _POSITION_OF_MODEL = {1: 0, 10: 1, 21: 2}
 

@@ -8,8 +8,8 @@ from benchmarks import scores
 from benchmarks.figure import Figure
 from benchmarks.problems import Problem
 from cospace_client import Result
-from cospace_core.arrays import Array
-from cospace_core.parallel import blocks
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 _CLUSTERS = 200
 _LATENT_AXES = 128

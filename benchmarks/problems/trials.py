@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from benchmarks import scores
 from benchmarks.data import DataFolder
 from benchmarks.problems.disguise import posed, turned
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _SENTENCE_MODELS = ("minilm", "e5", "mpnet")
 _TESTS = 1000

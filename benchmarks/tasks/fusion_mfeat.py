@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from benchmarks.bench import Bench, Task
 from benchmarks.figure import Figure, Peer
 from benchmarks.scores import percent
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _VIEWS = {"CCA": ("fou", "kar"), "GCCA": ("fou", "kar", "zer")}
 # The paper's forms: 15 dimensions, from all MDS axes or from half of them.

@@ -10,7 +10,7 @@ from benchmarks.bench import Bench, Task
 from benchmarks.figure import Figure, Peer
 from benchmarks.scores import nearest_rows, percent
 from cospace_client import View
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 def office_caltech(bench: Bench, seed: int) -> Iterator[Figure]:

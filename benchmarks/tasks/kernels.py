@@ -13,9 +13,9 @@ from benchmarks.figure import Figure, Peer
 from benchmarks.problems.synthetic import World
 from cospace_core.alignment.moments import scatter
 from cospace_core.alignment.spacing import mean_cost
-from cospace_core.arrays import Array
-from cospace_core.index import closest
-from cospace_core.neighbors import nearest, top_products
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.index import closest
+from cospace_core.numerics.neighbors import nearest, top_products
 from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import Marginals
 from cospace_core.transport.rough import RoughSinkhorn

@@ -22,7 +22,7 @@ from benchmarks.bench import Bench, Task, timed
 from benchmarks.figure import Figure
 from benchmarks.problems.synthetic import World, independent_samples
 from cospace_client import Result
-from cospace_core.arrays import Matrix
+from cospace_core.numerics.arrays import Matrix
 
 Inputs = dict[str, Matrix]
 _ROUTES = {"align": "/v1/alignments", "embed": "/v1/embeddings"}

@@ -7,10 +7,10 @@ import numpy as np
 from cospace_core.alignment.align import align
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentReport
-from cospace_core.arrays import Array
-from cospace_core.columns import shared_order, take_columns
+from cospace_core.data.columns import shared_order, take_columns
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array
 from cospace_core.solution import Progress, Solution, no_progress
-from cospace_core.table import Table
 
 _ROTATION = "superposition.rotation"
 _NOTE = (

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
-from cospace_core.arrays import Array
-from cospace_core.model import Model
+from cospace_core.model.fitted import Model
+from cospace_core.numerics.arrays import Array
 from cospace_core.schema import Report
 
 # Part of every cache key: raise it with any change that alters a solver's answers.

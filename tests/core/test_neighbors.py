@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cospace_core.index import closest
-from cospace_core.neighbors import nearest
+from cospace_core.numerics.index import closest
+from cospace_core.numerics.neighbors import nearest
 
 
 @pytest.mark.parametrize(("size", "offset"), [(1, 0), (1e-20, 0), (1e20, 0), (1, 1e7)])

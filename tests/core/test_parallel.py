@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from cospace_core.parallel import parallel_map, use_cores
+from cospace_core.numerics.parallel import parallel_map, use_cores
 
 
 def test_outcomes_keep_their_order_on_as_many_threads_as_allowed():

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cospace_app.readers import ReadLimits, ReadOptions, read_file
+from cospace_core.data.table import check_finite, check_lengths
 from cospace_core.errors import InputError
-from cospace_core.table import check_finite, check_lengths
 
 EXAMPLES = int(os.environ.get("COSPACE_FUZZ_EXAMPLES", "150"))
 LIMITS = ReadLimits(max_bytes=1 << 24)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cospace_core.arrays import dense
+from cospace_core.numerics.arrays import dense
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
-from cospace_core.model import FittedView, Model, ViewMap
+from cospace_core.data.table import Table
+from cospace_core.model.fitted import FittedView, Model, ViewMap
 from cospace_core.schema import Quality, Report
 from cospace_core.solution import Solution
-from cospace_core.table import Table
 from cospace_worker.settings import Settings
 from cospace_worker.store import Store
 from cospace_worker.store.jobs import NewRun, Submission, Usage

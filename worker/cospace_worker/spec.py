@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cospace_core.arrays import Array
+from cospace_core.data.table import Id, Label, Table
 from cospace_core.fusion.options import ViewOptions
 from cospace_core.fusion.views import View
-from cospace_core.table import Id, Label, Table
+from cospace_core.numerics.arrays import Array
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.jobs import Kind
 from cospace_worker.store.tables import read_table

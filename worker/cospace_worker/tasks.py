@@ -7,14 +7,14 @@ from redis import OutOfMemoryError
 
 from cospace_core.alignment import align as alignment
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
 from cospace_core.fusion import embed as fusion
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.parallel import use_cores
+from cospace_core.numerics.parallel import use_cores
 from cospace_core.schema import Report
 from cospace_core.shared_features import align_by_name
 from cospace_core.solution import Progress, Solution
-from cospace_core.table import Table
 from cospace_worker.attempt import Attempt, current_attempt
 from cospace_worker.spec import ANCHORS, Spec
 from cospace_worker.store.errors import StoreError

@@ -16,11 +16,11 @@ from cospace_app.exports.rows import Rows
 from cospace_app.exports.writers import export
 from cospace_app.readers import ReadLimits, ReadOptions, read_file
 from cospace_client import Client
-from cospace_core import model_file
-from cospace_core.arrays import Array
-from cospace_core.queries.transform import in_fitted_order
-from cospace_core.queries.transform import transform as apply_model
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.model import file as model_file
+from cospace_core.model.queries.transform import in_fitted_order
+from cospace_core.model.queries.transform import transform as apply_model
+from cospace_core.numerics.arrays import Array
 
 _MODEL_HELP = "A `model.npz` file, or a job's id or a kept model's name on a running service."
 

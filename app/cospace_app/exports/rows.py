@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.parallel import blocks
-from cospace_core.table import Id
+from cospace_core.data.table import Id
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 _PIECE_VALUES = 1 << 18
 

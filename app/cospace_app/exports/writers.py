@@ -12,8 +12,8 @@ from cospace_app.exports.formats import ExportFormat
 from cospace_app.exports.rows import Rows
 from cospace_app.exports.sink import Sink
 from cospace_app.exports.spreadsheet import guard_formula
-from cospace_core.arrays import Array
-from cospace_core.table import Id
+from cospace_core.data.table import Id
+from cospace_core.numerics.arrays import Array
 
 _ROW_GROUP_VALUES = 1 << 21
 _VEC_BREAKS = re.compile(r"[ \t\r\n]|^$")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cospace_app.readers.options import ReadLimits, ReadOptions, ReadReport
 
 if TYPE_CHECKING:
-    from cospace_core.table import Table
+    from cospace_core.data.table import Table
 
 __all__ = ["ReadLimits", "ReadOptions", "ReadReport", "read_file"]
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from cospace_app.readers.detection import detect_format
 from cospace_app.readers.options import Format, ReadOptions
 from cospace_app.readers.source import Source, listing, shorten
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
-from cospace_core.table import Table
 
 
 class _Reader(NamedTuple):

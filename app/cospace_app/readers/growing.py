@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 class GrowingMatrix:

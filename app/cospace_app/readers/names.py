@@ -8,8 +8,8 @@ from unicodedata import normalize
 import numpy as np
 
 from cospace_app.readers.source import Source, quoted
-from cospace_core.arrays import Array
-from cospace_core.table import Id, Label
+from cospace_core.data.table import Id, Label
+from cospace_core.numerics.arrays import Array
 
 _ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?(?:ids?|uuid)|pk)|.*[a-z]I[dD]")
 _NAME_OF_NAMES = re.compile(r"(?i)(?:row[ _.]?)?names?|words?|tokens?|vocab|barcodes?|key")

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from cospace_app.readers.lines import Strings, contains
 from cospace_app.readers.source import Source, quoted
-from cospace_core.arrays import Array
 from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import Array
 
 Kind: TypeAlias = Literal["whole", "real", "vector", "text", "missing", "empty"]
 # Says where the cell with a given index stands in the file.

@@ -5,7 +5,7 @@ import numpy as np
 
 from cospace_app.readers.arrays.matrices import to_values
 from cospace_app.readers.source import Source, listing
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 _CARBON = gemmi.Element("C")
 

@@ -15,8 +15,8 @@ from cospace_app.readers.names import as_written
 from cospace_app.readers.numerals import NumberParser, kind_of
 from cospace_app.readers.source import Source
 from cospace_app.readers.tables.cells import Cells
-from cospace_core.arrays import Array
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array
 
 _COUNTS = re.compile(r"\s*([0-9]{1,12})[ \t]+([0-9]{1,9})\s*")
 # float32 never needs more than nine digits, so a file with more holds float64.

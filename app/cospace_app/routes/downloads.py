@@ -18,11 +18,11 @@ from cospace_app.exports.writers import export
 from cospace_app.problems import Problem
 from cospace_app.replies import job_json
 from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
-from cospace_core.arrays import Array, dense
-from cospace_core.fusion.join import join_views
-from cospace_core.parallel import blocks
+from cospace_core.data.join import join_views
+from cospace_core.data.table import Id, Label
+from cospace_core.numerics.arrays import Array, dense
+from cospace_core.numerics.parallel import blocks
 from cospace_core.schema import Options
-from cospace_core.table import Id, Label
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.jobs import JobRecord
 from cospace_worker.store.tables import read_table

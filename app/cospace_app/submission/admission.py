@@ -10,12 +10,12 @@ from cospace_core.alignment.checks import (
     estimate_alignment_bytes,
 )
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.arrays import Array
-from cospace_core.columns import shared_order
+from cospace_core.data.columns import shared_order
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
 from cospace_core.fusion.checks import check_embedding, estimate_embedding_bytes
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.table import Table
+from cospace_core.numerics.arrays import Array
 from cospace_worker.settings import Settings, readable_size
 from cospace_worker.spec import ANCHORS, Spec
 from cospace_worker.store.blobs import Blobs

@@ -11,10 +11,10 @@ from cospace_app.inputs import UploadedFile, store_rows
 from cospace_app.problems import Problem, translate
 from cospace_app.submission.admission import check_job, choose_lane, estimate_result_bytes
 from cospace_app.submission.requests import JobRequest, Source
-from cospace_core.arrays import dense
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import dense
 from cospace_core.solution import SOLVER_VERSION
-from cospace_core.table import Table
 from cospace_worker.spec import ANCHORS, Input, Spec
 from cospace_worker.store.errors import StoreError
 from cospace_worker.store.jobs import JobRecord, NewRun, StoredView, Submission

@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field, PlainValidator, field_validator
 
 from cospace_app.inputs import Ids, Labels, Numbers, UploadedFile, data_schema, parse_rows
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.data.table import Table
 from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
 from cospace_core.schema import Options
-from cospace_core.table import Table
 from cospace_worker.spec import ANCHORS
 from cospace_worker.store.jobs import Kind
 

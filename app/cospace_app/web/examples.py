@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ import numpy as np
 from cospace_core.alignment.frames import Axes, Frame
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.spacing import gaps_to
-from cospace_core.arrays import Array, thinned
-from cospace_core.clustering import k_means
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array, thinned
+from cospace_core.numerics.clustering import k_means
 
 _CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8, 10, 13, 16)
 _TRIES = 3

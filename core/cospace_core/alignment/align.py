@@ -16,9 +16,9 @@ from cospace_core.alignment.report import AlignmentReport, Settings
 from cospace_core.alignment.spacing import mean_cost
 from cospace_core.alignment.strategy import find_pose
 from cospace_core.alignment.superposition import superposition_of
-from cospace_core.arrays import Array, squared_lengths
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array, squared_lengths
 from cospace_core.solution import Progress, Solution, no_progress
-from cospace_core.table import Table
 from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.problem import Marginals
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from cospace_core.alignment.checks import Anchors
 from cospace_core.alignment.report import AnchorSummary
-from cospace_core.arrays import Array, squared_lengths, thinned
-from cospace_core.metrics import neighbor_recall, partner_ranks, precision_at
-from cospace_core.neighbors import top_products
+from cospace_core.numerics.arrays import Array, squared_lengths, thinned
+from cospace_core.numerics.metrics import neighbor_recall, partner_ranks, precision_at
+from cospace_core.numerics.neighbors import top_products
 
 # A known pair counts as this many rows of the coupling.
 _ROWS_AN_ANCHOR = 8.0

@@ -11,8 +11,8 @@ import numpy as np
 from cospace_core.alignment.frames import Level
 from cospace_core.alignment.poses import Pose, turned
 from cospace_core.alignment.skews import Stage, Turns, climb, third_moments
-from cospace_core.arrays import Array
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import parallel_map
 
 _STRANGERS, _OFFSPRING, _PARENTS = 600, 48, 3
 _FEWEST_INHERITED, _MOST_INHERITED = 3, 20

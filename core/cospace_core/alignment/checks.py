@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.arrays import Array
-from cospace_core.errors import InputError
-from cospace_core.table import (
+from cospace_core.data.table import (
     Id,
     Table,
     check_finite,
@@ -16,6 +14,8 @@ from cospace_core.table import (
     find_rows,
     read_pairs,
 )
+from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import Array
 from cospace_core.transport.problem import DENSE_ENTRIES
 
 DENSE_COUPLING_ENTRIES = DENSE_ENTRIES

@@ -7,9 +7,9 @@ import numpy as np
 from cospace_core.alignment.iteration import Iterated, Iteration
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.sides import spread_of
-from cospace_core.arrays import Array, column_signs
-from cospace_core.model import FittedView, Model, ViewMap, fit_view
-from cospace_core.parallel import parallel_map
+from cospace_core.model.fitted import FittedView, Model, ViewMap, fit_view
+from cospace_core.numerics.arrays import Array, column_signs
+from cospace_core.numerics.parallel import parallel_map
 
 _SINGLE_PRECISION_FROM = 65
 _HUBS_FROM_AXES = 16

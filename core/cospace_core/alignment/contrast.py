@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from cospace_core.alignment.moments import scatter
-from cospace_core.arrays import Array, unit_rows
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.parallel import parallel_map
 
 _STEPS = 6
 _RATE_A_DIRECTION = 0.5

@@ -16,9 +16,9 @@ import numpy as np
 
 from cospace_core.alignment.moments import scatter
 from cospace_core.alignment.sides import Side, evenly_by_radius
-from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
-from cospace_core.clustering import k_means
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.clustering import k_means
+from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.problem import Marginals
 
 FrameKind = Literal["shape", "whitened", "sphere"]

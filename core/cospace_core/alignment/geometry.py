@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from cospace_core.alignment.moments import plan_moments
 from cospace_core.alignment.spacing import spacing_of
-from cospace_core.arrays import Array, thinned
+from cospace_core.numerics.arrays import Array, thinned
 from cospace_core.transport.problem import Marginals
 from cospace_core.transport.sparse import likely_pairs, pair_costs, sparse_sinkhorn
 

@@ -4,7 +4,7 @@ from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.pairing import teaching_plan
 from cospace_core.alignment.poses import Pose, fit_pose
 from cospace_core.alignment.spacing import natural_blur
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 from cospace_core.transport.coupler import Coupler
 
 # The axes of each stage, and the rounds at each. True partners keep teaching for longer.

@@ -24,8 +24,8 @@ from cospace_core.alignment.recipe import choose_recipe
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.sides import SAMPLE_ROWS
 from cospace_core.alignment.spacing import distances_to, gaps_to, mean_cost, probes
-from cospace_core.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.parallel import parallel_map
 from cospace_core.solution import Progress
 from cospace_core.transport.coupler import Coupler
 

@@ -15,8 +15,8 @@ from cospace_core.alignment.spacing import (
     spacing_of,
     trimmed,
 )
-from cospace_core.arrays import Array, squared_lengths, thinned, unit_rows
-from cospace_core.index import Index
+from cospace_core.numerics.arrays import Array, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.index import Index
 from cospace_core.transport.dense import sinkhorn
 
 _PROBES = 1000

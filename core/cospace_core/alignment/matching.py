@@ -7,7 +7,7 @@ from scipy.sparse import coo_array, csr_array
 
 from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
 from cospace_core.alignment.report import CouplingSummary
-from cospace_core.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.transport.problem import Marginals, Plan
 
 _NEGLIGIBLE = 1e-3

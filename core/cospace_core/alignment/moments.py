@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix, squared_lengths
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _ROWS_A_BLOCK, _DENSE_ROWS = 2048, 1024
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.spacing import distances_to, mean_cost, natural_blur, probes
-from cospace_core.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.sparse import pruned
 

@@ -17,8 +17,8 @@ from cospace_core.alignment.moments import (
     plan_moments,
     spread_ratio,
 )
-from cospace_core.arrays import Array, Matrix, padded, squared_lengths, thinned, unit_rows
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, Matrix, padded, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.rough import RoughSinkhorn
 
 _ENTRIES_A_STACK = 1 << 18

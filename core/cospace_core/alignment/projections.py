@@ -10,9 +10,9 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 
 from cospace_core.alignment.moments import Moments, paired_axes, spread_ratio
 from cospace_core.alignment.recipe import Recipe
-from cospace_core.arrays import Array
-from cospace_core.metrics import unshared_spread
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.metrics import unshared_spread
+from cospace_core.numerics.parallel import parallel_map
 
 _LARGEST_K = 1e3
 _RANK_TOLERANCE = 1e-5

@@ -14,7 +14,7 @@ from cospace_core.alignment.pairing import have_partners
 from cospace_core.alignment.poses import Pose
 from cospace_core.alignment.search import Outcome
 from cospace_core.alignment.spacing import distances_to
-from cospace_core.arrays import Array, thinned
+from cospace_core.numerics.arrays import Array, thinned
 
 MapKind = Literal["rigid", "similarity", "linear"]
 

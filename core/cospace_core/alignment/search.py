@@ -13,7 +13,7 @@ from cospace_core.alignment.polish import polish
 from cospace_core.alignment.poses import Pose, best_distinct, refine, turned
 from cospace_core.alignment.starts import Start
 from cospace_core.alignment.verdict import CLEAR_LEAD, Evidence
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.parallel import parallel_map
 
 _BATCH_ROWS, _BATCH_ROWS_ON_SPHERE = 1100, 2000
 _DISTINCT_FROM = 0.2

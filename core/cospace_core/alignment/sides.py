@@ -7,11 +7,11 @@ import numpy as np
 from scipy.linalg import qr
 
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.arrays import Array, Matrix, dense, squared_lengths, thinned
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
-from cospace_core.model import ViewMap, unit_length
-from cospace_core.parallel import blocks, parallel_map
-from cospace_core.table import Table
+from cospace_core.model.fitted import ViewMap, unit_length
+from cospace_core.numerics.arrays import Array, Matrix, dense, squared_lengths, thinned
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 Normalization = Literal["none", "unit", "standard"]
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cospace_core.alignment.moments import paired_axes
-from cospace_core.arrays import Array, padded, unit_rows
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, padded, unit_rows
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 # Leading axes agree best between two models, so they count for a little more.
 _EMPHASIS = 0.2

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.arrays import Array, thinned
-from cospace_core.index import Index
+from cospace_core.numerics.arrays import Array, thinned
+from cospace_core.numerics.index import Index
 
 _PROBES = 400
 _NEIGHBORS = 10

@@ -24,10 +24,10 @@ from cospace_core.alignment.starts import (
     random_turns,
     same_features,
 )
-from cospace_core.arrays import Array, thinned, unit_rows
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import Array, thinned, unit_rows
 from cospace_core.solution import Progress
-from cospace_core.table import Table
 
 # Sets that spread over more directions than this are compared by cosine.
 _SPHERE_FROM = 20.0

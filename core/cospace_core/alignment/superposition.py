@@ -5,8 +5,8 @@ import numpy as np
 from cospace_core.alignment.common_space import CommonSpace
 from cospace_core.alignment.matching import Matching
 from cospace_core.alignment.report import WIDEST_ROTATION_IN_JSON, Superposition
-from cospace_core.arrays import Array
-from cospace_core.parallel import blocks
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 
 def superposition_of(

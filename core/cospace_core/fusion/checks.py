@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.columns import in_row_order
+from cospace_core.data.columns import in_row_order
+from cospace_core.data.join import Join, join_views
+from cospace_core.data.table import Id, check_finite, check_lengths, check_spread, find_rows
 from cospace_core.errors import InputError
 from cospace_core.fusion.graphs import read_graphs
-from cospace_core.fusion.join import Join, join_views
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.views import LANDMARKS, View
-from cospace_core.model import check_metric
-from cospace_core.parallel import blocks
-from cospace_core.table import Id, check_finite, check_lengths, check_spread, find_rows
+from cospace_core.model.fitted import check_metric
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 # Of the largest entry: what printing a matrix with a few digits can explain.
 _ROUNDING = 1e-3

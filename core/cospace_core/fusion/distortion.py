@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from cospace_core.arrays import Array, squared_lengths
 from cospace_core.fusion.scaling import Scaling, euclidean
+from cospace_core.numerics.arrays import Array, squared_lengths
 
 
 def fidelity_errors(scalings: Sequence[Scaling], embeddings: Sequence[Array]) -> list[float]:

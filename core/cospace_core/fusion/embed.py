@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cospace_core.arrays import Array, column_signs, unit_rows
+from cospace_core.data.table import Table
 from cospace_core.fusion.checks import Problem, check_embedding
 from cospace_core.fusion.gcca import Fit, fit_gcca
 from cospace_core.fusion.heldout import make_folds
@@ -16,10 +16,10 @@ from cospace_core.fusion.scaling import Scaling, scale_view
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.summary import summarize
 from cospace_core.fusion.views import MDS_VALUES, View
-from cospace_core.model import FittedView, Model, fit_view
-from cospace_core.parallel import parallel_map
+from cospace_core.model.fitted import FittedView, Model, fit_view
+from cospace_core.numerics.arrays import Array, column_signs, unit_rows
+from cospace_core.numerics.parallel import parallel_map
 from cospace_core.solution import Progress, Solution, no_progress
-from cospace_core.table import Table
 
 
 def embed(

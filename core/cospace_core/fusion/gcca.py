@@ -13,11 +13,11 @@ from itertools import accumulate, combinations
 import numpy as np
 from scipy.linalg import lapack
 
-from cospace_core.arrays import Array
-from cospace_core.fusion.eigen import rough_bordered_eigenvectors, top_eigenvectors
 from cospace_core.fusion.moments import Covariance
-from cospace_core.metrics import unshared_spread
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.eigen import rough_bordered_eigenvectors, top_eigenvectors
+from cospace_core.numerics.metrics import unshared_spread
+from cospace_core.numerics.parallel import parallel_map
 
 _TINY = 1e-30
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from cospace_core.arrays import Array, dense
+from cospace_core.data.table import Id, check_finite, check_lengths, find_rows
 from cospace_core.errors import InputError
 from cospace_core.fusion.views import View
-from cospace_core.table import Id, check_finite, check_lengths, find_rows
+from cospace_core.numerics.arrays import Array, dense
 
 
 def read_graphs(views: Sequence[View]) -> list[View]:

@@ -7,11 +7,11 @@ from itertools import combinations
 
 import numpy as np
 
-from cospace_core.arrays import Array, unit_rows
 from cospace_core.fusion.gcca import Fit
 from cospace_core.fusion.moments import Covariance, Moments, Objects, measure_moments
-from cospace_core.metrics import partner_ranks
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.metrics import partner_ranks
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _FOLDS = 5
 _LARGEST_FOLD = 1000

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.arrays import Array, column_signs
-from cospace_core.fusion.eigen import solves_directly, top_eigenpairs
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, column_signs
+from cospace_core.numerics.eigen import solves_directly, top_eigenpairs
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _TILE = 256
 

@@ -9,8 +9,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _BLOCK_ROWS = 2048
 

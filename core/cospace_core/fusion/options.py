@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, StrictInt, StrictStr
 
-from cospace_core.names import VIEW_NAME, Metric
+from cospace_core.data.names import VIEW_NAME, Metric
 from cospace_core.schema import Options
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.arrays import Array, Matrix, column_signs, dense
-from cospace_core.fusion.eigen import Eigenpairs, lanczos, solves_directly, top_eigenpairs
 from cospace_core.fusion.mds import Axes
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, Matrix, column_signs, dense
+from cospace_core.numerics.eigen import Eigenpairs, lanczos, solves_directly, top_eigenpairs
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 # Up to this many multiplications, double precision costs nothing that a user would notice.
 _SMALL_WORK = 1e9

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 from cospace_core.errors import InputError
 from cospace_core.fusion.mds import Axes, classical_mds
 from cospace_core.fusion.paths import path_lengths
 from cospace_core.fusion.pca import inner_products, principal_axes, working_precision
 from cospace_core.fusion.views import LANDMARKS, View
-from cospace_core.model import Dissimilarities, Landmarks, ViewMap, unit_length
+from cospace_core.model.fitted import Dissimilarities, Landmarks, ViewMap, unit_length
+from cospace_core.numerics.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 
 _SAMPLE = 400
 

@@ -11,7 +11,7 @@ from cospace_core.fusion.heldout import Fold, at_unit_length, heldout_correlatio
 from cospace_core.fusion.moments import Objects
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.verdict import CLEAR_SIGNIFICANCE
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.parallel import parallel_map
 
 _SHRINKAGES = (1e-6, 0.01, 0.1, 0.5, 0.9, 0.99)
 _WEIGHTINGS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)

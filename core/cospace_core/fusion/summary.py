@@ -14,8 +14,8 @@ from cospace_core.fusion.scaling import Scaling
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.verdict import judge
 from cospace_core.fusion.views import MDS_VALUES
-from cospace_core.model import FittedView
-from cospace_core.parallel import parallel_map
+from cospace_core.model.fitted import FittedView
+from cospace_core.numerics.parallel import parallel_map
 
 
 def summarize(

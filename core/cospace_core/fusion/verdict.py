@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from cospace_core.arrays import Array
 from cospace_core.fusion.heldout import Matching
+from cospace_core.numerics.arrays import Array
 from cospace_core.schema import Quality
 
 # In standard errors. Folds overlap and settings are searched, so chance reaches past the usual 3.

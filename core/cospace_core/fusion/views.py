@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cospace_core.data.table import Table
 from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
-from cospace_core.table import Table
 
 # Other metrics place rows by their distances to this many training rows, so no n x n matrix.
 LANDMARKS = 2000

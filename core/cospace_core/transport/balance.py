@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _MEMORY = 8
 # Scalings beyond exp(±this) move into the kernel, which keeps them within float32.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
 from cospace_core.transport.sparse import (

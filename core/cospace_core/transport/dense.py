@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.balance import balance
 from cospace_core.transport.passes import exponentiate, rescale, sweep
 from cospace_core.transport.problem import Marginals, Plan, lift

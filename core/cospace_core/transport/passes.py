@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.jit import kernel
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.jit import kernel
 
 # Entries never fall below exp(-60): no column is empty, and no product is denormal.
 _FLOOR = np.float32(-60.0)

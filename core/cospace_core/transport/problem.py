@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Array, Matrix
 
 Mass_co = TypeVar("Mass_co", bound=Matrix, covariant=True)
 

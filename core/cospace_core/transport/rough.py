@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.jit import kernel
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.jit import kernel
 from cospace_core.transport.passes import exponentiate, rescale, sweep
 from cospace_core.transport.problem import Marginals, lift
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
-from cospace_core.arrays import Array
-from cospace_core.index import closest
-from cospace_core.jit import kernel
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.index import closest
+from cospace_core.numerics.jit import kernel
+from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.balance import balance
 from cospace_core.transport.passes import exponentiate_listed, sweep_listed
 from cospace_core.transport.problem import Marginals, Plan

@@ -4,7 +4,7 @@ from scipy.stats import special_ortho_group
 
 from cospace_core.alignment.align import align
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 
 def solve(source, target, anchors=None, **options):

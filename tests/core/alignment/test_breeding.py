@@ -7,7 +7,7 @@ from cospace_core.alignment.breeding import Breeder
 from cospace_core.alignment.frames import Level, Rules
 from cospace_core.alignment.poses import turned
 from cospace_core.alignment.skews import Stage, climb, third_moments
-from cospace_core.arrays import unit_rows
+from cospace_core.numerics.arrays import unit_rows
 from cospace_core.transport.problem import Marginals
 from tests.core.alignment.helpers import rotation
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.sparse import eye_array
 
 from cospace_core.alignment.contrast import sharpen
-from cospace_core.arrays import unit_rows
+from cospace_core.numerics.arrays import unit_rows
 from cospace_core.transport.sparse import likely_pairs
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 from tests.core.alignment.helpers import (
     accuracy,
     embeddings,

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
-from cospace_core.table import Table
 from tests.core.alignment.helpers import accuracy, chain, embeddings, rotation, solve, verdict
 
 POINTS = np.random.default_rng(0).normal(size=(20, 3))

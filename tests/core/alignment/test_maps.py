@@ -6,7 +6,7 @@ from scipy.sparse import csr_array, random_array
 from scipy.spatial.distance import pdist
 
 from cospace_core.alignment.geometry import roughness
-from cospace_core.parallel import use_cores
+from cospace_core.numerics.parallel import use_cores
 from tests.core.alignment.helpers import (
     accuracy,
     chain,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cospace_core.metrics import partner_ranks
+from cospace_core.numerics.metrics import partner_ranks
 from tests.core.fusion.helpers import embeddings, planted, solve, view
 
 

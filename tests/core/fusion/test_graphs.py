@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from cospace_core.errors import InputError
 from cospace_core.fusion import paths
 from cospace_core.fusion.embed import warm_up
-from cospace_core.queries.transform import transform
+from cospace_core.model.queries.transform import transform
 from tests.core.fusion.helpers import assert_equal_up_to_sign, embeddings, solve, view
 
 POINTS = np.random.default_rng(0).random((50, 2))

@@ -6,10 +6,10 @@ import scipy.linalg
 from scipy.sparse import csr_array, random_array
 from scipy.spatial.distance import cdist
 
-from cospace_core.fusion.eigen import top_eigenpairs
 from cospace_core.fusion.mds import classical_mds
-from cospace_core.parallel import use_cores
-from cospace_core.queries.transform import transform
+from cospace_core.model.queries.transform import transform
+from cospace_core.numerics.eigen import top_eigenpairs
+from cospace_core.numerics.parallel import use_cores
 from tests.core.fusion.helpers import assert_equal_up_to_sign, embeddings, planted, solve, view
 
 

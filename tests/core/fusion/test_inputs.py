@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cospace_core.errors import InputError
-from cospace_core.queries.transform import transform
+from cospace_core.model.queries.transform import transform
 from tests.core.fusion.helpers import embeddings, planted, solve, view
 
 A, B = planted(60)

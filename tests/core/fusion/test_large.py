@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from cospace_core.fusion.eigen import rough_bordered_eigenvectors
+from cospace_core.data.table import Table
 from cospace_core.fusion.embed import embed
 from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
 from cospace_core.fusion.views import View
-from cospace_core.model import ViewMap, fit_view
-from cospace_core.table import Table
+from cospace_core.model.fitted import ViewMap, fit_view
+from cospace_core.numerics.eigen import rough_bordered_eigenvectors
 
 
 @pytest.mark.parametrize("lacking", [0, 500])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cospace_core.model import Model, ViewMap, fit_view
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.model.fitted import Model, ViewMap, fit_view
 
 
 def plain_model(source, target, labels=None, hubness=False, ids=(None, None)):

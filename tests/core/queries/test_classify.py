@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cospace_core.errors import InputError
-from cospace_core.queries.classify import classify
-from cospace_core.queries.options import ClassifyOptions
+from cospace_core.model.queries.classify import classify
+from cospace_core.model.queries.options import ClassifyOptions
 from tests.core.fusion.helpers import embeddings, planted, solve, view
 from tests.core.queries.helpers import plain_model
 

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cospace_core.arrays import unit_rows
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
-from cospace_core.metrics import foscttm, neighbor_recall, precision_at
-from cospace_core.model import Model, ViewMap, fit_view
-from cospace_core.queries.evaluate import evaluate
-from cospace_core.queries.match import match
-from cospace_core.queries.options import EvaluateOptions
-from cospace_core.queries.transform import transform, transform_piece
-from cospace_core.table import Table
+from cospace_core.model.fitted import Model, ViewMap, fit_view
+from cospace_core.model.queries.evaluate import evaluate
+from cospace_core.model.queries.match import match
+from cospace_core.model.queries.options import EvaluateOptions
+from cospace_core.model.queries.transform import transform, transform_piece
+from cospace_core.numerics.arrays import unit_rows
+from cospace_core.numerics.metrics import foscttm, neighbor_recall, precision_at
 from tests.core.fusion.helpers import planted, solve
 from tests.core.queries.helpers import plain_model
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from cospace_core.errors import InputError
-from cospace_core.model_file import pack_model, read_model, write_model
+from cospace_core.model.file import pack_model, read_model, write_model
 from tests.core.fusion.helpers import planted, solve, view
 
 LIMIT = 1 << 20

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from cospace_core.parallel import use_cores
+from cospace_core.numerics.parallel import use_cores
 from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import Marginals

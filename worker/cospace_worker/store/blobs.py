@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 from redis import RedisError
 
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 from cospace_worker.store.errors import refusal
 from cospace_worker.store.link import PREFIX, Link
 

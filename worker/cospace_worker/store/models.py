@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, Json
 
-from cospace_core.arrays import Array
 from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import Array
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.jobs import JOB_PREFIX
 from cospace_worker.store.link import Link

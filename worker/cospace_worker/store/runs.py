@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from cospace_core.model_file import pack_model
+from cospace_core.model.file import pack_model
 from cospace_core.schema import Report
 from cospace_core.solution import Solution
 from cospace_worker.resources import host_name

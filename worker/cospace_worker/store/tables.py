@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, Field, Json
 from scipy.sparse import csr_array
 
-from cospace_core.arrays import Array, Matrix
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array, Matrix
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.link import Link
 

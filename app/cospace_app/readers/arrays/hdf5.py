@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, csr_array
 
 from cospace_app.readers.arrays.named import Stored, read_named
 from cospace_app.readers.source import Source, quoted
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 _ANNDATA_PARTS = ("X", "raw/X", "layers/", "obsm/", "obsp/", "obs/")
 

@@ -10,7 +10,7 @@ import scipy.io
 from cospace_app.readers.arrays.matrices import to_values
 from cospace_app.readers.arrays.named import Stored, read_named
 from cospace_app.readers.source import Source
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 _NOT_NUMBERS = {"char", "cell", "struct", "object", "function", "opaque", "unknown"}
 

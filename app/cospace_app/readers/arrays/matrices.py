@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from cospace_app.readers.source import Source
-from cospace_core.arrays import Matrix
-from cospace_core.table import check_finite
+from cospace_core.data.table import check_finite
+from cospace_core.numerics.arrays import Matrix
 
 
 def float_type(stored: np.dtype[Any]) -> np.dtype[Any]:

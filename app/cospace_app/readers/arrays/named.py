@@ -10,7 +10,7 @@ import numpy as np
 from cospace_app.readers.arrays.matrices import check_matrix, to_values
 from cospace_app.readers.names import is_id_name, is_label_name, to_ids, to_labels, to_weights
 from cospace_app.readers.source import Source, listing, quoted
-from cospace_core.table import Table, check_lengths
+from cospace_core.data.table import Table, check_lengths
 
 _COLUMN_NAMES = ("column_names", "columns", "feature_names", "var_names")
 

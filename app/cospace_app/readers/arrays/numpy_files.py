@@ -12,9 +12,9 @@ from scipy.sparse import load_npz
 from cospace_app.readers.arrays.matrices import check_matrix, to_values
 from cospace_app.readers.arrays.named import Stored, read_named
 from cospace_app.readers.source import Source, quoted
-from cospace_core.arrays import Array
-from cospace_core.model_file import read_npy_header
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.model.file import read_npy_header
+from cospace_core.numerics.arrays import Array
 
 
 def read_npy(source: Source) -> Table:

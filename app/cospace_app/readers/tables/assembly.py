@@ -15,8 +15,8 @@ from cospace_app.readers.names import as_written, labels_as_written, to_ids, to_
 from cospace_app.readers.numerals import NUMERIC, kind_of
 from cospace_app.readers.source import Source, listing, quoted
 from cospace_app.readers.tables.columns import Column, Roles
-from cospace_core.arrays import Array
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array
 
 
 class Block(Protocol):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cospace_app.readers.lines import Strings
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 @dataclass(frozen=True)

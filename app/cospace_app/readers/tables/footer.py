@@ -7,7 +7,7 @@ import numpy as np
 from cospace_app.readers.numerals import NUMERIC
 from cospace_app.readers.source import Source, quoted
 from cospace_app.readers.tables.head import Row
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _SUMMARY = re.compile(
     r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sums?|summe|gesamt|somme|suma|итого|合计|合計"

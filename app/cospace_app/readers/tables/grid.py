@@ -17,8 +17,8 @@ from cospace_app.readers.tables.footer import count_notes, count_totals
 from cospace_app.readers.tables.head import COMMENT_MARKS, Row
 from cospace_app.readers.tables.layout import find_layout
 from cospace_app.readers.tables.vectors import VectorParser
-from cospace_core.arrays import Array
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array
 
 # The layout is judged from up to 100 rows, or as few as 8 wide ones.
 _HEAD_BUDGET = 800

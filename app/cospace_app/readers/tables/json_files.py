@@ -13,7 +13,7 @@ from cospace_app.readers.names import is_id_name, is_label_name
 from cospace_app.readers.source import Source, listing, quoted
 from cospace_app.readers.tables.columns import assign_roles
 from cospace_app.readers.tables.typed import describe, kind_of_type, read_batches
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 # Entries by column. A column is named by text, or by its position if the rows are lists.
 _Columns: TypeAlias = dict[str | int, Sequence[Any]]

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from cospace_app.readers.source import Source
 from cospace_app.readers.tables.columns import Column, assign_roles
 from cospace_app.readers.tables.typed import SAMPLE_ROWS, Batch, describe, is_list, read_batches
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 _BATCH_VALUES = 1 << 18
 

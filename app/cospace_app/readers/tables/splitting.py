@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from cospace_app.readers.lines import Lines, Strings, contains, strings
 from cospace_app.readers.source import Source
 from cospace_app.readers.tables.cells import Cells
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 # As a separator, this stands for any run of whitespace.
 SPACE = " "

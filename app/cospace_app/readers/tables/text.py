@@ -14,7 +14,7 @@ from cospace_app.readers.numerals import NUMERIC, kind_of
 from cospace_app.readers.source import Source, quoted
 from cospace_app.readers.tables.grid import read_grid
 from cospace_app.readers.tables.splitting import BETWEEN, SPACE, record, split_cells
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 # In order of preference: a comma or a space is the likeliest to stand inside a cell.
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)

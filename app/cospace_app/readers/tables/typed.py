@@ -13,8 +13,8 @@ from cospace_app.readers.source import Source, quoted
 from cospace_app.readers.tables.assembly import Assembly
 from cospace_app.readers.tables.columns import Column, Roles, column_kind
 from cospace_app.readers.tables.vectors import VectorParser
-from cospace_core.arrays import Array
-from cospace_core.table import Table
+from cospace_core.data.table import Table
+from cospace_core.numerics.arrays import Array
 
 # Arrow arrays of one length, by the position of their column.
 Batch: TypeAlias = Mapping[int, Any]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cospace_app.readers.lines import Strings, contains
 from cospace_app.readers.numerals import NumberParser, Place
 from cospace_app.readers.source import Source
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 class VectorParser:

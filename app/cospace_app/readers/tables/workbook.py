@@ -22,7 +22,7 @@ from cospace_app.readers.numerals import NUMERIC, decimal_mark, kind_of
 from cospace_app.readers.source import Source, listing, quoted
 from cospace_app.readers.tables.cells import Cells
 from cospace_app.readers.tables.grid import read_grid
-from cospace_core.table import Table
+from cospace_core.data.table import Table
 
 _BLOCK_CELLS = 1 << 20
 _HEAD_ROWS = 100

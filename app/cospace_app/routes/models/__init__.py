@@ -11,7 +11,7 @@ from redis import RedisError
 from cospace_app.context import Service
 from cospace_app.routes.models import keeping, questions, transforming
 from cospace_app.routes.models.cache import ModelCache
-from cospace_core.neighbors import nearest
+from cospace_core.numerics.neighbors import nearest
 
 _SWEEP_SECONDS = 2
 

@@ -13,9 +13,9 @@ from pydantic_core import to_json
 
 from cospace_app.context import Service
 from cospace_app.exports.writers import json_digits
-from cospace_core.arrays import Array
 from cospace_core.errors import InputError
-from cospace_core.parallel import blocks
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 Limit = Literal["max_query_pairs", "max_reply_values", "max_body_bytes"]
 

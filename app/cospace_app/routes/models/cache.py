@@ -6,8 +6,8 @@ from threading import Lock
 
 from fastapi import Request
 
-from cospace_core.model import Model
-from cospace_core.model_file import unpack_model
+from cospace_core.model.file import unpack_model
+from cospace_core.model.fitted import Model
 from cospace_worker.store import Store
 from cospace_worker.store.errors import StoreError
 

@@ -14,7 +14,7 @@ from cospace_app.bodies import BINARY, json_body, read_json, spool_body
 from cospace_app.context import Context, Service
 from cospace_app.routes.models.answers import answer_file, file_answer
 from cospace_app.routes.models.cache import models_of
-from cospace_core.model_file import pack_model, read_model, write_model
+from cospace_core.model.file import pack_model, read_model, write_model
 from cospace_core.schema import Options, Verdict
 from cospace_worker.store.models import NAME_PATTERN, ModelRecord
 

@@ -10,10 +10,10 @@ from cospace_app.context import LIGHT_BYTES, Service
 from cospace_app.exports.formats import MEDIA_TYPES
 from cospace_app.exports.writers import npy_header
 from cospace_app.routes.models.answers import check_limit, file_answer
-from cospace_core.arrays import Matrix
-from cospace_core.model import Model
-from cospace_core.queries.options import TransformOptions
-from cospace_core.queries.transform import output_columns, transform_piece
+from cospace_core.model.fitted import Model
+from cospace_core.model.queries.options import TransformOptions
+from cospace_core.model.queries.transform import output_columns, transform_piece
+from cospace_core.numerics.arrays import Matrix
 
 NPY = MEDIA_TYPES["npy"]
 _PIECE_VALUES = 1 << 21

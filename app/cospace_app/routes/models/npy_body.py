@@ -11,10 +11,10 @@ import numpy as np
 
 from cospace_app.bodies import spool_chunks
 from cospace_app.context import Service
-from cospace_core.arrays import Array
 from cospace_core.errors import InputError
-from cospace_core.model_file import read_npy_header
-from cospace_core.parallel import blocks
+from cospace_core.model.file import read_npy_header
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 # numpy refuses a header longer than 10,000 bytes.
 _HEADER_BYTES = 1 << 14

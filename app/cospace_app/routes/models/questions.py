@@ -12,15 +12,15 @@ from cospace_app.context import Context, Service
 from cospace_app.inputs import Data, Labels, load_table
 from cospace_app.routes.models.answers import check_limit, json_answer
 from cospace_app.routes.models.cache import models_of
-from cospace_core.arrays import Array, Matrix
-from cospace_core.model import Model
-from cospace_core.queries.classify import classify, classify_cost
-from cospace_core.queries.evaluate import Evaluation, evaluate
-from cospace_core.queries.match import match
-from cospace_core.queries.options import ClassifyOptions, EvaluateOptions, MatchOptions
-from cospace_core.queries.transform import find_view, in_fitted_order
+from cospace_core.data.table import Id, Table, read_pairs
+from cospace_core.model.fitted import Model
+from cospace_core.model.queries.classify import classify, classify_cost
+from cospace_core.model.queries.evaluate import Evaluation, evaluate
+from cospace_core.model.queries.match import match
+from cospace_core.model.queries.options import ClassifyOptions, EvaluateOptions, MatchOptions
+from cospace_core.model.queries.transform import find_view, in_fitted_order
+from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.schema import Options
-from cospace_core.table import Id, Table, read_pairs
 
 router = APIRouter()
 

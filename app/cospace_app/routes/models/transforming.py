@@ -16,11 +16,11 @@ from cospace_app.routes.models.answers import answer_file, check_limit, json_ans
 from cospace_app.routes.models.cache import models_of
 from cospace_app.routes.models.npy_answer import NPY, NpyAnswer
 from cospace_app.routes.models.npy_body import NpyBody
-from cospace_core.arrays import Array
-from cospace_core.model import Model
-from cospace_core.parallel import blocks
-from cospace_core.queries.options import TransformOptions
-from cospace_core.queries.transform import in_fitted_order, output_columns, transform
+from cospace_core.model.fitted import Model
+from cospace_core.model.queries.options import TransformOptions
+from cospace_core.model.queries.transform import in_fitted_order, output_columns, transform
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.parallel import blocks
 
 router = APIRouter()
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.jit import kernel
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.jit import kernel
 
 # The right answer is a narrow well, so many short runs find it sooner than one long run.
 _RUNS = 15

@@ -6,7 +6,7 @@ import numpy as np
 
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.poses import Pose, best_distinct, refine, turned
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 18)
 _BEAM = 8

@@ -11,9 +11,9 @@ import numpy as np
 from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.poses import Pose, best_distinct, refine, turned
 from cospace_core.alignment.starts.assignment import match_graphs
-from cospace_core.arrays import Array, unit_rows
-from cospace_core.clustering import k_means
-from cospace_core.parallel import parallel_map
+from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.clustering import k_means
+from cospace_core.numerics.parallel import parallel_map
 from cospace_core.transport.problem import Marginals
 
 _FEWEST_AXES = 7

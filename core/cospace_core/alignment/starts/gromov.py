@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.poses import Pose, fit_pose, turned
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 
 def gromov_wasserstein(frame: Frame, rng: np.random.Generator) -> list[Pose]:

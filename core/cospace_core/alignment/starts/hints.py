@@ -6,7 +6,7 @@ from cospace_core.alignment.anchors import anchor_trust
 from cospace_core.alignment.frames import Frame, Level
 from cospace_core.alignment.moments import pair_moments
 from cospace_core.alignment.poses import Pose, fit_poses, turned
-from cospace_core.arrays import Array
+from cospace_core.numerics.arrays import Array
 
 _ORDERED_ROWS = 2000
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from cospace_core.alignment.frames import Frame
 from cospace_core.alignment.poses import Pose, fit_pose, refine, turned
-from cospace_core.arrays import Array, unit_rows
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.coupler import Coupler
 
 _LEADING_ROWS = 2000

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cospace_core.arrays import Array, squared_lengths
-from cospace_core.neighbors import nearest
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, squared_lengths
+from cospace_core.numerics.neighbors import nearest
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _BLOCK_VALUES = 1 << 20
 _LEAST_NOISE = 0.05

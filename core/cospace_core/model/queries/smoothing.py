@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.arrays import Array
-from cospace_core.neighbors import nearest
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.neighbors import nearest
 
 _NEIGHBORS = 10
 _ROUNDS = 10

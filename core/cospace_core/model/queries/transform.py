@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix
-from cospace_core.columns import column_order, take_columns
+from cospace_core.data.columns import column_order, take_columns
+from cospace_core.data.table import Id, Table, check_finite
 from cospace_core.errors import InputError
-from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model, check_metric
-from cospace_core.table import Id, Table, check_finite
+from cospace_core.model.fitted import Dissimilarities, FittedView, Landmarks, Model, check_metric
+from cospace_core.numerics.arrays import Array, Matrix
 
 # Of the fitted rows' size. Searches square it, in single precision.
 _FARTHEST = 1e15

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from cospace_core.arrays import Array, squared_lengths
-from cospace_core.clustering import k_means
-from cospace_core.neighbors import keep_best, no_neighbors, top_products
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, squared_lengths
+from cospace_core.numerics.clustering import k_means
+from cospace_core.numerics.neighbors import keep_best, no_neighbors, top_products
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _TREE_AXES = 6
 _TREE_FROM_ROWS = 1500

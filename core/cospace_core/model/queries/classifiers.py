@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from cospace_core.arrays import Array, squared_lengths
-from cospace_core.metrics import without_own
-from cospace_core.neighbors import nearest
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, squared_lengths
+from cospace_core.numerics.metrics import without_own
+from cospace_core.numerics.neighbors import nearest
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _LANDMARKS = 1000
 _RIDGE_ROWS = 10_000

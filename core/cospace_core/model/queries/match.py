@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix, squared_lengths
-from cospace_core.model import Model
-from cospace_core.neighbors import Neighbors, nearest, top_products
-from cospace_core.queries.memo import remember
-from cospace_core.queries.transform import embed_rows, find_view
+from cospace_core.model.fitted import Model
+from cospace_core.model.queries.memo import remember
+from cospace_core.model.queries.transform import embed_rows, find_view
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
+from cospace_core.numerics.neighbors import Neighbors, nearest, top_products
 
 _NEIGHBORHOOD = 10
 # Finding hubs compares every corpus row with as many of the view's rows as this allows.

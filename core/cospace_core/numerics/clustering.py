@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csc_array
 
-from cospace_core.arrays import Array, squared_lengths
+from cospace_core.numerics.arrays import Array, squared_lengths
 
 
 def k_means(points: Array, weights: Array, centres: Array, rounds: int) -> tuple[Array, Array]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cospace_core.arrays import Array, squared_lengths
-from cospace_core.jit import kernel
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, squared_lengths
+from cospace_core.numerics.jit import kernel
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _QUERY_BLOCK = 512
 _CORPUS_BLOCK = 2048

@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix, dense, squared_lengths, unit_rows
+from cospace_core.data.names import Metric
+from cospace_core.data.table import Id, Label, Table
 from cospace_core.errors import InputError
-from cospace_core.names import Metric
-from cospace_core.parallel import blocks, parallel_map
-from cospace_core.table import Id, Label, Table
+from cospace_core.numerics.arrays import Array, Matrix, dense, squared_lengths, unit_rows
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _SET_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _BLOCK_VALUES = 1 << 19

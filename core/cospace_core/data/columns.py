@@ -8,9 +8,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from cospace_core.arrays import Array
+from cospace_core.data.table import Id, Table
 from cospace_core.errors import InputError
-from cospace_core.table import Id, Table
+from cospace_core.numerics.arrays import Array
 
 # R and databases rewrite these in the names that they are given.
 _SEPARATORS = str.maketrans(" _-", "...")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.arrays import Array
-from cospace_core.table import Id
+from cospace_core.data.table import Id
+from cospace_core.numerics.arrays import Array
 
 
 @dataclass(frozen=True)

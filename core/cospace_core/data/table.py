@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix
 from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import Array, Matrix
 
 Id: TypeAlias = str | int
 Label: TypeAlias = str | int | None

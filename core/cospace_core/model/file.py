@@ -8,10 +8,10 @@ from typing import IO, Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, StrictInt, StrictStr, ValidationError
 
-from cospace_core.arrays import Array
+from cospace_core.data.names import VIEW_NAME, Metric
 from cospace_core.errors import InputError
-from cospace_core.model import Dissimilarities, FittedView, Landmarks, Model, ViewMap
-from cospace_core.names import VIEW_NAME, Metric
+from cospace_core.model.fitted import Dissimilarities, FittedView, Landmarks, Model, ViewMap
+from cospace_core.numerics.arrays import Array
 from cospace_core.schema import Options
 
 FORMAT_VERSION = 1

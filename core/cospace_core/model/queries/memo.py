@@ -5,7 +5,7 @@ from threading import Lock
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from cospace_core.model import Model
+from cospace_core.model.fitted import Model
 
 Value = TypeVar("Value")
 

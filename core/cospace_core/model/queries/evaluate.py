@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from cospace_core.arrays import Array
+from cospace_core.data.join import join_views
+from cospace_core.data.table import Id, Label, Table, check_lengths, find_rows
 from cospace_core.errors import InputError
-from cospace_core.fusion.join import join_views
-from cospace_core.metrics import foscttm, neighbor_recall, precision_at
-from cospace_core.model import Model
-from cospace_core.queries.classify import classify
-from cospace_core.queries.match import match_embedded
-from cospace_core.queries.options import ClassifyOptions, EvaluateOptions
-from cospace_core.queries.transform import embed_rows, find_view
+from cospace_core.model.fitted import Model
+from cospace_core.model.queries.classify import classify
+from cospace_core.model.queries.match import match_embedded
+from cospace_core.model.queries.options import ClassifyOptions, EvaluateOptions
+from cospace_core.model.queries.transform import embed_rows, find_view
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.metrics import foscttm, neighbor_recall, precision_at
 from cospace_core.schema import Report
-from cospace_core.table import Id, Label, Table, check_lengths, find_rows
 
 # FOSCTTM and recall are means, which this many pairs settle to a fraction of a point.
 _MEASURED_PAIRS = 5000

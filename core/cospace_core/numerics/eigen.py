@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from cospace_core.arrays import Array, unit_rows
-from cospace_core.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 _DIRECT_SIZE = 600
 _FLAT_SIZE = 1600

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.arrays import Array, Matrix
+from cospace_core.data.join import join_views
+from cospace_core.data.table import Id
 from cospace_core.errors import InputError
-from cospace_core.fusion.join import join_views
-from cospace_core.model import Model
-from cospace_core.queries.classifiers import (
+from cospace_core.model.fitted import Model
+from cospace_core.model.queries.classifiers import (
     Classifier,
     Votes,
     choose_classifier,
     error_rate,
     tolerable,
 )
-from cospace_core.queries.memo import remember
-from cospace_core.queries.options import ClassifyOptions
-from cospace_core.queries.smoothing import Smoother, fit_smoother
-from cospace_core.queries.transform import embed_rows, find_view
-from cospace_core.table import Id
+from cospace_core.model.queries.memo import remember
+from cospace_core.model.queries.options import ClassifyOptions
+from cospace_core.model.queries.smoothing import Smoother, fit_smoother
+from cospace_core.model.queries.transform import embed_rows, find_view
+from cospace_core.numerics.arrays import Array, Matrix
 
 _PAPER_VOTERS = 5
 _TAUGHT_ROWS = 20_000

@@ -1,0 +1,1 @@
+"""What a job leaves behind: maps into the common space, their file, and queries on them."""

@@ -1,0 +1,1 @@
+"""Linear algebra, neighbour search and threads, with no knowledge of any job."""
