@@ -25,7 +25,7 @@ class _Reader(NamedTuple):
     streams: bool = False
 
 
-_NAMED = "key id_column label_column weight_column"
+_NAMED = "key id_column label_column weight_column group_column"
 _COLUMNS = f"{_NAMED} ignore_columns pairs decimal"
 _GRID = f"{_COLUMNS} header skip_rows"
 _JSON = f"{_COLUMNS} header encoding"

@@ -28,6 +28,9 @@ class ReadOptions(Options):
     id_column: str | None = Field(None, description="The column of row names, or `none`.")
     label_column: str | None = Field(None, description="The column of class labels, or `none`.")
     weight_column: str | None = Field(None, description="The column of row weights.")
+    group_column: str | None = Field(
+        None, description="The column that says which rows belong together: a donor, a batch."
+    )
     ignore_columns: str | None = Field(None, description="Columns to leave out, comma-separated.")
     row_limit: int | None = Field(None, ge=1, description="Read only this many rows from the top.")
     header: bool | None = Field(None, description="Whether a table's first row names its columns.")
@@ -63,6 +66,7 @@ class ReadReport(Report):
     id_column: str | None = None
     label_column: str | None = None
     weight_column: str | None = None
+    group_column: str | None = None
     ignore_columns: list[str] = Field(default=[])
     header: bool | None = None
     skip_rows: int | None = None

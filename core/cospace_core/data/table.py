@@ -1,9 +1,9 @@
 """One input: a matrix whose rows are samples, with what is known about each row."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Table:
 
     A dictionary or an edge list has two names a row in `pairs`; `values` then holds whatever
     numbers stood beside them, which may be no columns at all.
+
+    `groups` says which rows belong together, such as a donor's or a batch's. Only embeddings take
+    the rest: NaN in dense `values` is a missing value, and `categories` holds columns of text by
+    name, with None where an entry is missing.
     """
 
     values: Matrix
@@ -30,6 +34,8 @@ class Table:
     weights: Array | None = None
     pairs: Sequence[tuple[Id, Id]] | None = None
     column_names: Sequence[str] | None = None
+    groups: Sequence[Label] | None = None
+    categories: Mapping[str, Sequence[Label]] | None = None
 
     @property
     def rows(self) -> int:
@@ -39,6 +45,23 @@ class Table:
     def columns(self) -> int:
         return int(self.values.shape[1])
 
+    def take(self, rows: Array) -> "Table":
+        """The rows with these numbers, and what is known about them."""
+
+        def pick(entries: Sequence[Any]) -> list[Any]:
+            return [entries[row] for row in rows.tolist()]
+
+        return replace(
+            self,
+            values=self.values[rows],
+            ids=None if self.ids is None else pick(self.ids),
+            labels=None if self.labels is None else pick(self.labels),
+            weights=None if self.weights is None else self.weights[rows],
+            pairs=None if self.pairs is None else pick(self.pairs),
+            groups=None if self.groups is None else pick(self.groups),
+            categories=self.categories and {n: pick(it) for n, it in self.categories.items()},
+        )
+
     def shares_of_weight(self) -> Array:
         """The weights, scaled to sum to 1. One too small to count beside the largest becomes 0."""
         weights = np.ones(self.rows) if self.weights is None else self.weights.astype(np.float64)
@@ -47,22 +70,31 @@ class Table:
         return np.asarray(weights / weights.sum())
 
 
-def check_finite(values: Matrix, name: str) -> None:
-    """Refuse NaN and infinity, naming the first one's row and column."""
+def check_finite(
+    values: Matrix, name: str, column_names: Sequence[str] | None = None, missing: bool = False
+) -> None:
+    """Refuse NaN and infinity, naming the first one's row and column.
+
+    With `missing`, a dense matrix may hold NaN.
+    """
     entries = values if isinstance(values, np.ndarray) else values.data
     # The extremes reveal both faults without a mask as large as the data.
     if entries.size == 0 or (np.isfinite(entries.min()) and np.isfinite(entries.max())):
         return
-    first = int(np.flatnonzero(~np.isfinite(entries))[0])
+    faults = np.isinf(entries) if missing and entries is values else ~np.isfinite(entries)
+    if not faults.any():
+        return
+    first = int(faults.argmax())
     if isinstance(values, np.ndarray):
         row, column = divmod(first, values.shape[1])
     else:
         row = int(np.searchsorted(values.indptr, first, side="right")) - 1
         column = int(values.indices[first])
+    called = f", which is {column_names[column][:60]!r}" if column_names else ""
     raise InputError(
         "not_finite",
-        f"{name} has {entries.flat[first]} at row {row}, column {column} (counting from 0). "
-        "Fill that value in, or remove its row.",
+        f"{name} has {entries.flat[first]} at row {row}, column {column} (counting from 0)"
+        f"{called}. Fill that value in, or remove its row.",
     )
 
 

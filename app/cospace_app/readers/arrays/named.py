@@ -72,6 +72,7 @@ def read_named(
     names = column("id_column", ids or named(is_id_name))
     labels = column("label_column", named(lambda name: is_label_name(name) or name in ("y", "Y")))
     weights = column("weight_column", None)
+    groups = to_labels(column("group_column", None))
     if labels and not source.options.label_column and _are_measurements(labels):
         labels = source.found["label_column"] = None
     header = _find_header(arrays, [header] if header else _COLUMN_NAMES, values.shape[1])
@@ -79,7 +80,7 @@ def read_named(
         source.notes.append(f"Not used: {listing(unused)}.")
     titles = _read_header(source, arrays[header]) if header else None
     return Table(
-        values, to_ids(names), to_labels(labels), to_weights(source, weights), None, titles
+        values, to_ids(names), to_labels(labels), to_weights(source, weights), None, titles, groups
     )
 
 

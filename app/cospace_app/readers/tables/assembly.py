@@ -83,7 +83,9 @@ class Assembly:
             raise source.error("ragged_rows", f"lacks a name in row {row} (counting from 0).")
         self._report()
         pairs = list(zip(*ends, strict=True)) or None
-        return Table(values, ids or None, labels or None, weights, pairs, self._names(values))
+        groups = roles.group and to_labels(self._entries(roles.group, labels_as_written))
+        names = self._names(values)
+        return Table(values, ids or None, labels or None, weights, pairs, names, groups or None)
 
     def _names(self, values: Array) -> list[str] | None:
         """A column of vectors does not name their entries."""
@@ -142,6 +144,7 @@ class Assembly:
     def _report(self) -> None:
         source, roles = self._source, self._roles
         chosen = {"id_column": roles.id, "label_column": roles.label, "weight_column": roles.weight}
+        chosen["group_column"] = roles.group
         source.found.update({key: column.title for key, column in chosen.items() if column})
         if roles.values and roles.values[0].kind == "vector":
             source.found["key"] = roles.values[0].title

@@ -45,13 +45,14 @@ class Roles:
     id: Column | None = None
     label: Column | None = None
     weight: Column | None = None
+    group: Column | None = None
     pair: list[Column] = field(default_factory=list)
     spare: list[Column] = field(default_factory=list)
 
     @property
     def aside(self) -> list[Column]:
         """The columns to keep as they are written."""
-        return [column for column in (self.id, self.label, *self.pair, *self.spare) if column]
+        return [it for it in (self.id, self.label, self.group, *self.pair, *self.spare) if it]
 
 
 def column_kind(kinds: Sequence[Kind], first: bool = False) -> Kind:
@@ -76,13 +77,13 @@ def assign_roles(source: Source, columns: Sequence[Column]) -> Roles:
     options = source.options
     source.check_shape(0, len(columns))
     roles = Roles(columns)
-    roles.id, roles.label, roles.weight, vectors = (
+    roles.id, roles.label, roles.weight, roles.group, vectors = (
         _given(source, columns, option, getattr(options, option))
-        for option in ("id_column", "label_column", "weight_column", "key")
+        for option in ("id_column", "label_column", "weight_column", "group_column", "key")
     )
     ignored = [name for name in (options.ignore_columns or "").split(",") if name.strip()]
     taken = {_given(source, columns, "ignore_columns", name) for name in ignored}
-    taken |= {roles.id, roles.label, roles.weight, vectors}
+    taken |= {roles.id, roles.label, roles.weight, roles.group, vectors}
     free = _without(columns, taken)
     indexes = [column for column in free if _is_index(column, columns)]
     free = _without(free, indexes)
