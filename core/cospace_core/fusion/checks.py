@@ -12,7 +12,7 @@ from cospace_core.data.table import Id, check_finite, check_lengths, check_sprea
 from cospace_core.errors import InputError
 from cospace_core.fusion.graphs import read_graphs
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.fusion.views import LANDMARKS, View
+from cospace_core.fusion.views import LANDMARKS, View, most_axes
 from cospace_core.model.fitted import check_metric
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.parallel import blocks
@@ -57,7 +57,7 @@ def estimate_embedding_bytes(problem: Problem, options: EmbeddingOptions) -> int
     for view in problem.views:
         rows, columns = view.table.values.shape
         size = 8 if view.options.kind == "graph" else view.table.values.dtype.itemsize
-        width = view.most_axes(options, len(problem.views), training)
+        width = most_axes(view, options, len(problem.views), training)
         side = min(training, columns if view.is_linear else LANDMARKS)
         if view.options.kind != "features":
             # A full decomposition works in double precision, on several copies.
@@ -80,7 +80,7 @@ def _check_names(views: Sequence[View]) -> None:
 
 def _check_options(view: View) -> None:
     kinds = {"metric": "features", "graph_format": "graph", "edge_weights": "graph"}
-    for field, kind in (kinds | {"hop_cap": "graph"}).items():
+    for field, kind in (kinds | {"hop_cap": "graph", "directed": "graph"}).items():
         if getattr(view.options, field) is not None and view.options.kind != kind:
             raise InputError(
                 "bad_view",

@@ -15,7 +15,7 @@ from cospace_core.fusion.report import EmbeddingReport
 from cospace_core.fusion.scaling import Scaling, scale_view
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.summary import summarize
-from cospace_core.fusion.views import MDS_VALUES, View
+from cospace_core.fusion.views import MDS_VALUES, View, most_axes
 from cospace_core.model.fitted import FittedView, Model, fit_view
 from cospace_core.numerics.arrays import Array, column_signs, unit_rows
 from cospace_core.numerics.parallel import parallel_map
@@ -70,7 +70,7 @@ def _scale_views(
         progress("mds", 0.4 * index / len(problem.views))
         rows = problem.training_rows(index)
         rows = rows[rows >= 0] if options.train_rows else np.sort(rows[rows >= 0])
-        count = view.most_axes(options, len(problem.views), len(rows))
+        count = most_axes(view, options, len(problem.views), len(rows))
         scalings.append(scale_view(view, rows, count, exact, rng))
     return scalings
 

@@ -1,28 +1,11 @@
 """What a user may set for an embedding, and for each of its views."""
 
-from typing import Literal
-
 from pydantic import Field, StrictInt, StrictStr
 
-from cospace_core.data.names import VIEW_NAME, Metric
+from cospace_core.data.views import ViewOptions
 from cospace_core.schema import Options
 
-
-class ViewOptions(Options):
-    name: str = Field(pattern=VIEW_NAME, description="Letters, digits, `_` and `-`.")
-    kind: Literal["features", "dissimilarities", "graph"] = "features"
-    metric: Metric | None = Field(
-        None, description="How rows of features are compared. Euclidean when absent."
-    )
-    graph_format: Literal["adjacency", "edges"] | None = Field(
-        None, description="When absent, a square matrix is an adjacency matrix."
-    )
-    edge_weights: Literal["lengths", "affinities", "ignore"] | None = Field(
-        None, description="What weights mean; an affinity w is a length 1/w. Needed if they differ."
-    )
-    hop_cap: float | None = Field(
-        None, gt=0, le=1e12, strict=True, description="Longer paths count as 1.5 times this."
-    )
+__all__ = ["EmbeddingOptions", "ViewOptions"]
 
 
 class EmbeddingOptions(Options):

@@ -1,11 +1,11 @@
-"""One view of the objects, as the user gave it."""
-
-from dataclasses import dataclass
+"""How many MDS axes each view of an embedding gets."""
 
 import numpy as np
 
-from cospace_core.data.table import Table
-from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
+from cospace_core.data.views import View
+from cospace_core.fusion.options import EmbeddingOptions
+
+__all__ = ["LANDMARKS", "MDS_VALUES", "View", "most_axes"]
 
 # Other metrics place rows by their distances to this many training rows, so no n x n matrix.
 LANDMARKS = 2000
@@ -15,36 +15,16 @@ MDS_VALUES = 1 << 21
 _SEARCHED_AXES = 2304
 
 
-@dataclass(frozen=True)
-class View:
-    table: Table
-    options: ViewOptions
-
-    @property
-    def name(self) -> str:
-        return self.options.name
-
-    @property
-    def place(self) -> str:
-        """How an error message names the view."""
-        return f"View {self.name!r}"
-
-    @property
-    def is_linear(self) -> bool:
-        """Whether its MDS is a PCA of its rows."""
-        linear = (None, "euclidean", "cosine", "seuclidean", "mahalanobis")
-        return self.options.kind == "features" and self.options.metric in linear
-
-    def most_axes(self, options: EmbeddingOptions, views: int, training: int) -> int:
-        """How many MDS axes to compute: those asked for, or those that the search may try."""
-        columns = self.table.columns
-        most_rank = LANDMARKS if self.options.kind == "features" else training
-        rank = min(training - 1, columns if self.is_linear else most_rank)
-        if options.mds_dimension is not None or options.regularization == 0:
-            return min(rank, options.mds_dimension or rank)
-        if not (self.is_linear and isinstance(self.table.values, np.ndarray)):
-            most = 256
-        else:
-            most = 1024 if columns <= 1024 else 512
-        most = min(most, max(64, _SEARCHED_AXES // views))
-        return min(rank, max(most, options.dimension or 0))
+def most_axes(view: View, options: EmbeddingOptions, views: int, training: int) -> int:
+    """How many MDS axes to compute: those asked for, or those that the search may try."""
+    columns = view.table.columns
+    most_rank = LANDMARKS if view.options.kind == "features" else training
+    rank = min(training - 1, columns if view.is_linear else most_rank)
+    if options.mds_dimension is not None or options.regularization == 0:
+        return min(rank, options.mds_dimension or rank)
+    if not (view.is_linear and isinstance(view.table.values, np.ndarray)):
+        most = 256
+    else:
+        most = 1024 if columns <= 1024 else 512
+    most = min(most, max(64, _SEARCHED_AXES // views))
+    return min(rank, max(most, options.dimension or 0))
