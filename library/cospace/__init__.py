@@ -1,0 +1,1 @@
+"""Alignments and embeddings in this process: no server, and no Redis."""
