@@ -14,7 +14,7 @@ from benchmarks.bench import Bench, Task, timed
 from benchmarks.figure import Figure, Peer
 from benchmarks.problems.synthetic import World
 from cospace_client import View
-from cospace_core.fusion.mds import classical_mds
+from cospace_core.coordinates.mds import classical_mds
 from cospace_core.numerics.arrays import Array
 
 

@@ -2,25 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.data.columns import in_row_order
+from cospace_core.coordinates.checks import check_values, estimate_coordinates_bytes, read_views
 from cospace_core.data.join import Join, join_views
-from cospace_core.data.table import Id, check_finite, check_lengths, check_spread, find_rows
+from cospace_core.data.table import Id, find_rows
+from cospace_core.data.views import View
 from cospace_core.errors import InputError
-from cospace_core.fusion.graphs import read_graphs
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.fusion.views import LANDMARKS, View, most_axes
-from cospace_core.model.fitted import check_metric
+from cospace_core.fusion.views import most_axes
 from cospace_core.numerics.arrays import Array
-from cospace_core.numerics.parallel import blocks
-
-# Of the largest entry: what printing a matrix with a few digits can explain.
-_ROUNDING = 1e-3
-_TILE = 512
-_LARGEST = 1e60
 
 
 @dataclass(frozen=True)
@@ -39,11 +32,9 @@ class Problem:
 def check_embedding(views: Sequence[View], options: EmbeddingOptions) -> Problem:
     """Refuse what cannot be embedded, and join the views."""
     _check_names(views)
-    for view in views:
-        _check_options(view)
-    checked = read_graphs([_square_in_order(view) for view in views])
+    checked = read_views(views)
     for view in checked:
-        _check_view(view)
+        check_values(view)
     join = _join(checked)
     problem = Problem(checked, join, _training_objects(checked[0], join, options.train_rows))
     _check_connected(problem)
@@ -55,18 +46,9 @@ def estimate_embedding_bytes(problem: Problem, options: EmbeddingOptions) -> int
     training = len(problem.training)
     axes, kept, passing = 0, 0, 0
     for view in problem.views:
-        rows, columns = view.table.values.shape
-        size = 8 if view.options.kind == "graph" else view.table.values.dtype.itemsize
         width = most_axes(view, options, len(problem.views), training)
-        side = min(training, columns if view.is_linear else LANDMARKS)
-        if view.options.kind != "features":
-            # A full decomposition works in double precision, on several copies.
-            passing = max(passing, (32 if 5 * width >= training else size) * training**2)
-            kept += size * rows * training if view.options.kind == "graph" else 0
-        elif isinstance(view.table.values, np.ndarray) or not view.is_linear:
-            passing = max(passing, 32 * side**2 + 8 * side * columns)
-        axes += width
-        kept += 3 * size * rows * width + 24 * columns * width
+        own, working = estimate_coordinates_bytes(view, training, width)
+        axes, kept, passing = axes + width, kept + own, max(passing, working)
     return kept + max(passing, 48 * axes**2) + (128 << 20)
 
 
@@ -76,100 +58,6 @@ def _check_names(views: Sequence[View]) -> None:
     name, count = Counter(view.name for view in views).most_common(1)[0]
     if count > 1:
         raise InputError("duplicate_view", f"{count} views are named {name!r}. Rename one.")
-
-
-def _check_options(view: View) -> None:
-    kinds = {"metric": "features", "graph_format": "graph", "edge_weights": "graph"}
-    for field, kind in (kinds | {"hop_cap": "graph", "directed": "graph"}).items():
-        if getattr(view.options, field) is not None and view.options.kind != kind:
-            raise InputError(
-                "bad_view",
-                f"{view.place} sets {field}, which is for kind {kind!r}, but its kind is "
-                f"{view.options.kind!r}. Change the kind, or remove {field}.",
-            )
-    if view.table.pairs is not None and view.options.kind != "graph":
-        raise InputError("bad_view", f'{view.place} is an edge list. Set its kind to "graph".')
-
-
-def _square_in_order(view: View) -> View:
-    if view.options.kind == "features":
-        return view
-    table = in_row_order(view.table, view.place)
-    # A graph's header may be an edge list's, which does not name the nodes.
-    return View(
-        replace(table, column_names=None) if view.options.kind == "graph" else table, view.options
-    )
-
-
-def _check_view(view: View) -> None:
-    table = view.table
-    check_lengths(table.rows, view.place, ids=table.ids, labels=table.labels)
-    _check_size(view)
-    if view.options.kind == "dissimilarities":
-        _check_dissimilarities(view)
-    if view.options.kind != "graph":
-        check_spread(table.values, view.place)
-    if view.options.metric is not None:
-        check_metric(view.options.metric, table.values, view.place)
-
-
-def _check_size(view: View) -> None:
-    values = view.table.values
-    entries = values if isinstance(values, np.ndarray) else values.data
-    size = max(float(entries.max(initial=0)), -float(entries.min(initial=0)))
-    if size == 0 or 1 / _LARGEST < size < _LARGEST:
-        return
-    check_finite(values, view.place)
-    raise InputError(
-        "not_finite",
-        f"{view.place} has values of size {size:g}, too {'large' if size > 1 else 'small'} to "
-        "square. Change its units.",
-    )
-
-
-def _check_dissimilarities(view: View) -> None:
-    values = view.table.values
-    if values.shape[0] != values.shape[1] or not isinstance(values, np.ndarray):
-        raise InputError(
-            "not_square",
-            f"{view.place} has {values.shape[0]} rows and {values.shape[1]} columns, but "
-            "dissimilarities are a dense square matrix, with a value for every pair of objects.",
-        )
-    if not values.size:
-        return
-    tolerance = _ROUNDING * float(values.max())
-    diagonal = np.abs(values.diagonal())
-    if diagonal.max() > max(tolerance, 0):
-        row = int(diagonal.argmax())
-        raise InputError(
-            "not_dissimilarities",
-            f"{view.place} has {values[row, row]:g} on its diagonal, at row {row}, where "
-            "dissimilarities have 0. If these are similarities, convert them, as by 1 - s.",
-        )
-    if values.min() < -tolerance:
-        row, column = divmod(int(values.argmin()), len(values))
-        raise InputError(
-            "not_dissimilarities",
-            f"{view.place} has {values[row, column]:g} at row {row}, column {column}. "
-            "Dissimilarities must not be negative.",
-        )
-    _check_symmetric(values, tolerance, view.place)
-
-
-def _check_symmetric(values: Array, tolerance: float, place: str) -> None:
-    tiles = blocks(len(values), _TILE)
-    for index, rows in enumerate(tiles):
-        for columns in tiles[index:]:
-            gaps = np.abs(values[rows, columns] - values[columns, rows].T)
-            if gaps.max() > tolerance:
-                row, column = divmod(int(gaps.argmax()), gaps.shape[1])
-                row, column = row + rows.start, column + columns.start
-                raise InputError(
-                    "not_symmetric",
-                    f"{place} is not symmetric: row {row}, column {column} has "
-                    f"{values[row, column]:g}, but row {column}, column {row} has "
-                    f"{values[column, row]:g}. Fill both triangles alike, as by (D + D.T) / 2.",
-                )
 
 
 def _join(views: Sequence[View]) -> Join:

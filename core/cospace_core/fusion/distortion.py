@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from cospace_core.fusion.scaling import Scaling, euclidean
+from cospace_core.coordinates.scaling import Coordinates, euclidean
 from cospace_core.numerics.arrays import Array, squared_lengths
 
 
-def fidelity_errors(scalings: Sequence[Scaling], embeddings: Sequence[Array]) -> list[float]:
+def fidelity_errors(scalings: Sequence[Coordinates], embeddings: Sequence[Array]) -> list[float]:
     """For each view, the mean squared change of dissimilarities among its sampled objects."""
     after = [_pairs(euclidean(e[s.sample])) for s, e in zip(scalings, embeddings, strict=True)]
     unit = float(np.sqrt(np.mean([np.mean(distances**2) for distances in after]))) or 1.0

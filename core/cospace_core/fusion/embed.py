@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from cospace_core.coordinates.scaling import Coordinates, fit_coordinates
 from cospace_core.data.table import Table
+from cospace_core.data.views import View, ViewOptions
 from cospace_core.fusion.checks import Problem, check_embedding
 from cospace_core.fusion.gcca import Fit, fit_gcca
 from cospace_core.fusion.heldout import make_folds
 from cospace_core.fusion.moments import Objects, Turn, measure_moments
-from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
+from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.report import EmbeddingReport
-from cospace_core.fusion.scaling import Scaling, scale_view
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.summary import summarize
-from cospace_core.fusion.views import MDS_VALUES, View, most_axes
+from cospace_core.fusion.views import MDS_VALUES, most_axes
 from cospace_core.model.fitted import FittedView, Model, fit_view
 from cospace_core.numerics.arrays import Array, column_signs, unit_rows
 from cospace_core.numerics.parallel import parallel_map
@@ -27,6 +28,8 @@ def embed(
 ) -> Solution[EmbeddingReport]:
     """Put views of the same objects into one space, where an object's views lie close together.
 
+    >>> points = np.random.default_rng(0).normal(size=(100, 3))
+    >>> tables = {"a": points, "b": np.tanh(points[:, ::-1])}
     >>> views = [View(Table(rows), ViewOptions(name=name)) for name, rows in tables.items()]
     >>> embed(views, EmbeddingOptions()).report.quality.verdict
     'reliable'
@@ -56,13 +59,13 @@ def embed(
     arrays = _consensus(problem, fitted)
     for name, scaling in zip(names, scalings, strict=True):
         shown = options.mds_dimension or max(1, MDS_VALUES // len(scaling.rows))
-        arrays[f"{name}.mds"] = scaling.coordinates(min(shown, settings.mds_dimension))
+        arrays[f"{name}.mds"] = scaling.array(min(shown, settings.mds_dimension))
     return Solution(model, report, arrays)
 
 
 def _scale_views(
     problem: Problem, options: EmbeddingOptions, rng: np.random.Generator, progress: Progress
-) -> list[Scaling]:
+) -> list[Coordinates]:
     # Axes that were asked for are a result; axes that the search picks among are only a basis.
     exact = options.mds_dimension is not None or options.regularization == 0
     scalings = []
@@ -71,11 +74,13 @@ def _scale_views(
         rows = problem.training_rows(index)
         rows = rows[rows >= 0] if options.train_rows else np.sort(rows[rows >= 0])
         count = most_axes(view, options, len(problem.views), len(rows))
-        scalings.append(scale_view(view, rows, count, exact, rng))
+        scalings.append(fit_coordinates(view, rows, count, exact, rng))
     return scalings
 
 
-def _training_objects(problem: Problem, scalings: Sequence[Scaling]) -> tuple[Objects, list[float]]:
+def _training_objects(
+    problem: Problem, scalings: Sequence[Coordinates]
+) -> tuple[Objects, list[float]]:
     """The training objects' coordinates, and the unit that each view was divided by."""
     rows = problem.join.rows[:, problem.training]
     dtype = np.result_type(*(scaling.rows for scaling in scalings))
@@ -100,7 +105,7 @@ def _training_objects(problem: Problem, scalings: Sequence[Scaling]) -> tuple[Ob
 
 
 def _fit_views(
-    problem: Problem, scalings: Sequence[Scaling], fit: Fit, settings: Settings
+    problem: Problem, scalings: Sequence[Coordinates], fit: Fit, settings: Settings
 ) -> list[FittedView]:
     signs = column_signs(fit.weights[0])
 

@@ -6,15 +6,15 @@ view's own covariance, shrunk by a towards its mean eigenvalue m_k. Two views an
 (Sun, Priebe and Tang, "Generalized Canonical Correlation Analysis for Disparate Data Fusion").
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, combinations
 
 import numpy as np
-from scipy.linalg import lapack
 
 from cospace_core.fusion.moments import Covariance
 from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.cca import singular_directions, whitener
 from cospace_core.numerics.eigen import rough_bordered_eigenvectors, top_eigenvectors
 from cospace_core.numerics.metrics import unshared_spread
 from cospace_core.numerics.parallel import parallel_map
@@ -56,16 +56,17 @@ def fit_gcca(
     def block(first: int, second: int) -> Array:
         return covariance.blocks[first, second][:mds_dimension, :mds_dimension]
 
-    whiteners = parallel_map(lambda view: _whitener(block(view, view), shrinkage), views)
+    whiteners = parallel_map(lambda view: whitener(block(view, view), shrinkage), views)
     pairs = list(combinations(views, 2))
     cross = parallel_map(lambda p: whiteners[p[0]] @ block(*p) @ whiteners[p[1]].T, pairs)
     if len(pairs) == 1:
-        directions = _singular_directions(cross[0], count, exact)
+        # For two views the eigenproblem halves, to the singular vectors of one block.
+        directions = singular_directions(cross[0], count, exact)
     else:
         directions = _joint_directions(
             dict(zip(pairs, cross, strict=True)), whiteners, count, exact
         )
-    weights = [whitener.T @ part for whitener, part in zip(whiteners, directions, strict=True)]
+    weights = [own.T @ part for own, part in zip(whiteners, directions, strict=True)]
 
     def products(first: int, second: int) -> Array:
         sums = ((block(first, second) @ weights[second]) * weights[first]).sum(axis=0)
@@ -85,36 +86,10 @@ def fit_gcca(
     )
 
 
-def _whitener(own: Array, shrinkage: float) -> Array:
-    """T such that T R T' = I, for the shrunk covariance R."""
-    variances = own.diagonal().clip(0)
-    mean = float(variances.mean()) or 1.0
-    single = own.dtype == np.float32
-    factor: Callable[..., tuple[Array, int]] = lapack.spotrf if single else lapack.dpotrf
-    invert: Callable[..., tuple[Array, int]] = lapack.strtri if single else lapack.dtrtri
-    # A fold can have fewer rows than axes, or no spread along one, so some ridge may be needed.
-    for ridge in np.geomspace(10 * np.finfo(own.dtype).eps, 1, 8):
-        diagonal = shrinkage * mean + ridge * (variances + ridge * mean)
-        shrunk = (1 - shrinkage) * own + np.diag(diagonal.astype(own.dtype))
-        lower, failed = factor(shrunk, lower=True)
-        if not failed:
-            break
-    return np.asarray(invert(lower, lower=True)[0])
-
-
-def _singular_directions(cross: Array, count: int, exact: bool) -> list[Array]:
-    """For two views the eigenproblem halves, to the singular vectors of one block."""
-    if cross.shape[0] > cross.shape[1]:
-        return _singular_directions(cross.T, count, exact)[::-1]
-    left = top_eigenvectors(cross @ cross.T, count, exact)
-    right, triangle = np.linalg.qr(cross.T @ left)
-    return [left, right * np.where(triangle.diagonal() < 0, -1, 1).astype(right.dtype)]
-
-
 def _joint_directions(
     cross: dict[tuple[int, int], Array], whiteners: Sequence[Array], count: int, exact: bool
 ) -> list[Array]:
-    widths = [len(whitener) for whitener in whiteners]
+    widths = [len(own) for own in whiteners]
     order = sorted(range(len(widths)), key=widths.__getitem__)
     ends = dict(zip(order, accumulate(sorted(widths)), strict=True))
     spans = [slice(ends[view] - width, ends[view]) for view, width in enumerate(widths)]

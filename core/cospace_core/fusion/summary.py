@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from cospace_core.coordinates.scaling import Coordinates
 from cospace_core.fusion.checks import Problem
 from cospace_core.fusion.distortion import commensurability_error, fidelity_errors
 from cospace_core.fusion.gcca import Fit
 from cospace_core.fusion.heldout import at_unit_length, heldout_correlations, match_view, view_gains
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.report import EmbeddingReport, EmbeddingSettings, ViewReport
-from cospace_core.fusion.scaling import Scaling
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.verdict import judge
 from cospace_core.fusion.views import MDS_VALUES
@@ -21,7 +21,7 @@ from cospace_core.numerics.parallel import parallel_map
 def summarize(
     problem: Problem,
     options: EmbeddingOptions,
-    scalings: Sequence[Scaling],
+    scalings: Sequence[Coordinates],
     selection: Selection,
     settings: Settings,
     fit: Fit,

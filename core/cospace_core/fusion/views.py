@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from cospace_core.coordinates.checks import LANDMARKS
 from cospace_core.data.views import View
 from cospace_core.fusion.options import EmbeddingOptions
 
-__all__ = ["LANDMARKS", "MDS_VALUES", "View", "most_axes"]
+__all__ = ["MDS_VALUES", "View", "most_axes"]
 
-# Other metrics place rows by their distances to this many training rows, so no n x n matrix.
-LANDMARKS = 2000
 # Unless mds_dimension is given, `VIEW.mds` stops at this size, or it would double the input.
 MDS_VALUES = 1 << 21
 # GCCA's cost grows with the cube of all views' axes together.

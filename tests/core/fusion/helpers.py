@@ -3,9 +3,9 @@
 import numpy as np
 
 from cospace_core.data.table import Table
+from cospace_core.data.views import View, ViewOptions
 from cospace_core.fusion.embed import embed
-from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
-from cospace_core.fusion.views import View
+from cospace_core.fusion.options import EmbeddingOptions
 
 
 def planted(rows=200, columns=(6, 8), rank=3, noise=0.1, seed=0):

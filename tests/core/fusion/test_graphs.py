@@ -6,8 +6,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
+from cospace_core.coordinates import paths
 from cospace_core.errors import InputError
-from cospace_core.fusion import paths
 from cospace_core.fusion.embed import warm_up
 from cospace_core.model.queries.transform import transform
 from tests.core.fusion.helpers import assert_equal_up_to_sign, embeddings, solve, view
@@ -105,6 +105,7 @@ def test_nodes_counted_from_one_are_ids():
         (graph(LENGTHS), "Set edge_weights"),
         (graph(-LENGTHS, edge_weights="lengths"), "must not be negative"),
         (graph(np.zeros((50, 50))), "no edges"),
+        (graph(LINKS, hop_cap=1e-300), "Raise hop_cap"),
         (graph(POINTS), "edge list of two node names"),
         (graph(POINTS, graph_format="adjacency"), "square"),
         (graph(EDGES + 1.0), "node 50 .* numbered 0 to 49"),

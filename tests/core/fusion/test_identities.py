@@ -6,7 +6,7 @@ import scipy.linalg
 from scipy.sparse import csr_array, random_array
 from scipy.spatial.distance import cdist
 
-from cospace_core.fusion.mds import classical_mds
+from cospace_core.coordinates.mds import classical_mds
 from cospace_core.model.queries.transform import transform
 from cospace_core.numerics.eigen import top_eigenpairs
 from cospace_core.numerics.parallel import use_cores

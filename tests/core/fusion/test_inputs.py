@@ -106,7 +106,7 @@ def test_new_dissimilarities_come_in_the_order_of_train_rows(count):
 
 
 def test_many_rows_under_another_metric_use_landmarks(monkeypatch):
-    monkeypatch.setattr("cospace_core.fusion.scaling.LANDMARKS", 30)
+    monkeypatch.setattr("cospace_core.coordinates.scaling.LANDMARKS", 30)
     first, second = planted()
     solution = solve(view(first, metric="cityblock"), second)
     assert solution.model.views["a"].map.distances.points.shape == (30, 6)

@@ -1,25 +1,13 @@
 """Classical multidimensional scaling."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cospace_core.numerics.arrays import Array, column_signs
 from cospace_core.numerics.eigen import solves_directly, top_eigenpairs
 from cospace_core.numerics.parallel import blocks, parallel_map
+from cospace_core.numerics.pca import Axes
 
 _TILE = 256
-
-
-@dataclass(frozen=True)
-class Axes:
-    """A row x has the MDS coordinates `(x - mean) @ basis`, whose sums of squares over the
-    training rows are the `eigenvalues`."""
-
-    mean: Array
-    basis: Array
-    eigenvalues: Array
-    negative_share: float = 0.0
 
 
 def classical_mds(
@@ -27,6 +15,7 @@ def classical_mds(
 ) -> Axes:
     """The top eigenpairs (V, w) of the double-centred -D^2 / 2, positive ones only.
 
+    D is (n, n), and V is (n, k) for some k up to `count` (Torgerson 1952; Gower 1966).
     An object with squared dissimilarities s lands at `-(s - colmean(D^2)) V / sqrt(w) / 2`, which
     for a training object is its row of `V sqrt(w)`. `among` gives the training objects' rows
     and columns, where they are not the whole matrix.

@@ -1,9 +1,10 @@
-"""MDS of Euclidean features, which is PCA and needs no distance matrix."""
+"""Principal component analysis of dense or sparse rows, which may have weights."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.fusion.mds import Axes
 from cospace_core.numerics.arrays import Array, Matrix, column_signs, dense
 from cospace_core.numerics.eigen import Eigenpairs, lanczos, solves_directly, top_eigenpairs
 from cospace_core.numerics.parallel import blocks, parallel_map
@@ -13,6 +14,20 @@ _SMALL_WORK = 1e9
 # Columns whose spreads differ more than this hide each other in a covariance matrix.
 _UNEVEN = 300.0
 _BLOCK_VALUES = 1 << 21
+
+
+@dataclass(frozen=True)
+class Axes:
+    """A row x (d,) has the coordinates `(x - mean) @ basis`, where `basis` is (d, k).
+
+    `eigenvalues` (k,) are the coordinates' sums of squares over the fitted rows, largest first.
+    Only MDS can have a `negative_share`: the negative eigenvalues' part of the whole spectrum.
+    """
+
+    mean: Array
+    basis: Array
+    eigenvalues: Array
+    negative_share: float = 0.0
 
 
 def working_precision(rows: Matrix) -> type:
@@ -27,15 +42,33 @@ def working_precision(rows: Matrix) -> type:
     return np.float32 if ordinary else np.float64
 
 
-def principal_axes(rows: Matrix, count: int, dtype: type, exact: bool = True) -> Axes:
-    """The top `count` axes, less those that hold only rounding noise."""
-    mean = np.asarray(rows.sum(axis=0, dtype=np.float64)) / rows.shape[0]
+def pca(
+    rows: Matrix,
+    count: int,
+    dtype: type | None = None,
+    exact: bool = True,
+    weights: Array | None = None,
+) -> Axes:
+    """The top `count` eigenpairs of `sum_i w_i (x_i - mean)' (x_i - mean)`, for `rows` (n, d).
+
+    The weights (n,) are scaled to sum to n, so `eigenvalues / n` are variances. Axes that hold
+    only rounding noise are left out. Unless `exact`, the last axes may be rough.
+
+    >>> axes = pca(np.array([[0.0, 1], [4, 1], [9, 9]]), 2, weights=np.array([1, 1, 0]))
+    >>> axes.mean.round(6).tolist(), (axes.eigenvalues / 3).round(6).tolist()
+    ([2.0, 1.0], [4.0])
+    """
+    dtype = dtype or working_precision(rows)
+    roots = np.ones(rows.shape[0]) if weights is None else np.sqrt(weights / weights.mean())
+    mean = _weighted_sum(rows, None if weights is None else roots**2) / rows.shape[0]
     if not isinstance(rows, np.ndarray) and not solves_directly(min(rows.shape), count):
-        pairs = _sparse_pairs(rows.astype(dtype), mean.astype(dtype), count, exact)
+        pairs = _sparse_pairs(
+            rows.astype(dtype), mean.astype(dtype), roots.astype(dtype), count, exact
+        )
     elif rows.shape[0] < rows.shape[1]:
-        pairs = _wide_pairs(rows, mean, count, dtype, exact)
+        pairs = _wide_pairs(rows, mean, roots, count, dtype, exact)
     else:
-        scatter = _scatter(rows, mean, dtype)
+        scatter = _scatter(rows, mean, None if weights is None else roots, dtype)
         # What rounding leaves of a constant column is no spread.
         spreads = np.sqrt(np.maximum(scatter.diagonal(), 0))
         spreads[spreads < 1e-11 * np.abs(mean) * rows.shape[0] ** 0.5] = 0
@@ -44,6 +77,18 @@ def principal_axes(rows: Matrix, count: int, dtype: type, exact: bool = True) ->
         pairs = top_eigenpairs(scatter, count, exact)
     kept = pairs.values > _noise(np.dtype(dtype), rows.dtype) * pairs.values[0]
     return _signed(mean, pairs.values[kept], pairs.vectors[:, kept])
+
+
+def _weighted_sum(rows: Matrix, weights: Array | None) -> Array:
+    if weights is None:
+        return np.asarray(rows.sum(axis=0, dtype=np.float64))
+    parts = blocks(rows.shape[0], 4096)
+    return np.asarray(sum(rows[part].T @ weights[part] for part in parts))
+
+
+def _centred(vectors: Array, roots: Array) -> Array:
+    """Columns over the rows, less their part along `roots`: with equal weights, their mean."""
+    return np.asarray(vectors - np.outer(roots, roots @ vectors / len(roots)))
 
 
 def _noise(working: np.dtype, given: np.dtype) -> float:
@@ -55,11 +100,13 @@ def _signed(mean: Array, values: Array, vectors: Array) -> Axes:
     return Axes(mean, vectors * column_signs(vectors), values.astype(np.float64))
 
 
-def _scatter(rows: Matrix, mean: Array, dtype: type) -> Array:
+def _scatter(rows: Matrix, mean: Array, roots: Array | None, dtype: type) -> Array:
     centre: Array = mean.astype(dtype)
 
     def product(block: slice) -> Array:
         part = dense(rows[block]) - centre
+        if roots is not None:
+            part *= roots[block, None]
         return np.asarray(part.T @ part)
 
     scatter: Array = np.zeros((len(mean), len(mean)), dtype)
@@ -85,32 +132,37 @@ def _uneven_pairs(
     return lengths[:count] ** 2, axes[:, :count]
 
 
-def _wide_pairs(rows: Matrix, mean: Array, count: int, dtype: type, exact: bool) -> Eigenpairs:
+def _wide_pairs(
+    rows: Matrix, mean: Array, roots: Array, count: int, dtype: type, exact: bool
+) -> Eigenpairs:
     """With fewer rows than columns, the rows' inner products are the smaller problem."""
     if isinstance(rows, np.ndarray):
         centred: Matrix = (rows - mean).astype(dtype, copy=False)
     else:
         centred = rows.astype(np.float64)
     gram = inner_products(centred)
-    gram -= gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
+    roots = roots.astype(gram.dtype)
+    gram *= np.outer(roots, roots)
+    gram = _centred(_centred(gram, roots).T, roots)
     pairs = top_eigenpairs(gram, count, exact)
-    return _other_side(pairs, centred.T @ (pairs.vectors - pairs.vectors.mean(axis=0)))
+    return _other_side(pairs, centred.T @ (roots[:, None] * _centred(pairs.vectors, roots)))
 
 
 def inner_products(rows: Matrix) -> Array:
     return np.asarray(rows @ rows.T if isinstance(rows, np.ndarray) else (rows @ rows.T).toarray())
 
 
-def _sparse_pairs(rows: csr_array, mean: Array, count: int, exact: bool) -> Eigenpairs:
+def _sparse_pairs(
+    rows: csr_array, mean: Array, roots: Array, count: int, exact: bool
+) -> Eigenpairs:
     """Centring stays implicit, so the rows stay sparse."""
     columns = rows.T.tocsr()
 
     def to_rows(vectors: Array) -> Array:
-        return np.asarray(rows @ vectors - mean @ vectors)
+        return np.asarray(roots[:, None] * (rows @ vectors - mean @ vectors))
 
     def to_columns(vectors: Array) -> Array:
-        return np.asarray(columns @ (vectors - vectors.mean(axis=0)))
+        return np.asarray(columns @ (roots[:, None] * _centred(vectors, roots)))
 
     wide = rows.shape[0] < rows.shape[1]
     first, second = (to_columns, to_rows) if wide else (to_rows, to_columns)

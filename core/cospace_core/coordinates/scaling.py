@@ -1,26 +1,29 @@
-"""Step one: each kind of view to its MDS coordinates."""
+"""Classical scaling of each kind of view: PCA of features, or MDS of distances."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from cospace_core.coordinates.checks import LANDMARKS, most_lone_axes
+from cospace_core.coordinates.mds import classical_mds
+from cospace_core.coordinates.paths import path_lengths
+from cospace_core.data.views import View
 from cospace_core.errors import InputError
-from cospace_core.fusion.mds import Axes, classical_mds
-from cospace_core.fusion.paths import path_lengths
-from cospace_core.fusion.pca import inner_products, principal_axes, working_precision
-from cospace_core.fusion.views import LANDMARKS, View
 from cospace_core.model.fitted import Dissimilarities, Landmarks, ViewMap, unit_length
 from cospace_core.numerics.arrays import Array, Matrix, dense, squared_lengths, unit_rows
+from cospace_core.numerics.pca import Axes, inner_products, pca, working_precision
 
 _SAMPLE = 400
+# Short of 1, because noise in the distances moves the trace too.
+_OF_TRACE = 0.998
 
 
 @dataclass(frozen=True)
-class Scaling:
-    """`map` takes the view's input to MDS coordinates, which are centred on the training rows.
+class Coordinates:
+    """`map` takes the view's input to k principal coordinates, centred on the training rows.
 
-    `rows` are those coordinates, or with a `turn`, they are `(rows - map.mean) @ turn`:
+    `rows` (n, k) are those coordinates. With a `turn`, they are `(rows - map.mean) @ turn`:
     turning a large table costs more than all of its covariances, so its sums are turned instead.
     `distances` keeps the view's own dissimilarities among a `sample` of the training rows.
     """
@@ -39,33 +42,79 @@ class Scaling:
             return np.asarray(self.rows[:, : len(weights)] @ weights)
         return ViewMap(self.map.mean, self.turn[:, : len(weights)] @ weights).apply(self.rows)
 
-    def coordinates(self, count: int) -> Array:
+    def array(self, count: int | None = None) -> Array:
+        """Every row's leading coordinates, (n, count)."""
         if self.turn is None:
             return self.rows[:, :count]
         return ViewMap(self.map.mean, self.turn[:, :count]).apply(self.rows)
 
+    def then(self, later: ViewMap) -> ViewMap:
+        """One map from the view's input that equals `later` applied to the leading coordinates.
 
-def scale_view(
+        `((x - m) B - c) P` is `(x - m - c B^+) B P`, so `later` must be affine in its input.
+        """
+        assert not later.unit_input
+        basis = self.map.projection[:, : len(later.projection)].astype(np.float64)
+        shift = np.linalg.lstsq(basis.T, later.mean, rcond=None)[0]
+        return replace(
+            self.map,
+            mean=self.map.mean + shift,
+            projection=basis @ later.projection,
+            unit_embedding=later.unit_embedding,
+        )
+
+
+def lone_coordinates(view: View, seed: int = 0) -> Coordinates:
+    """The coordinates of a view that `check_view` has passed, found without any other view.
+
+    Distances keep the leading axes whose eigenvalues add up to the trace (Sibson 1979). The
+    rest only make up for the negative ones, so rounded distances in space give three axes.
+
+    >>> from cospace_core.data.table import Table
+    >>> from cospace_core.data.views import ViewOptions
+    >>> line = np.abs(np.subtract.outer([0.0, 1, 5], [0.0, 1, 5]))
+    >>> view = View(Table(line), ViewOptions(name="a", kind="dissimilarities"))
+    >>> lone_coordinates(view).array().round(6).tolist()
+    [[-2.0], [-1.0], [3.0]]
+    """
+    rng, rows = np.random.default_rng(seed), np.arange(view.table.rows)
+    training = rows if view.options.kind == "features" else _some(rows, LANDMARKS, rng)
+    found = fit_coordinates(view, training, most_lone_axes(view), False, rng)
+    if view.is_linear:
+        return found
+    axes = found.axes
+    # `axes.mean` holds the mean squared distances, whose own mean is 2 / n times the trace.
+    trace = float(axes.mean.mean()) * len(training) / 2
+    kept = slice(int(np.searchsorted(np.cumsum(axes.eigenvalues), _OF_TRACE * trace)) + 1)
+    return replace(
+        found,
+        map=replace(found.map, projection=found.map.projection[:, kept]),
+        axes=replace(axes, basis=axes.basis[:, kept], eigenvalues=axes.eigenvalues[kept]),
+        rows=np.ascontiguousarray(found.rows[:, kept]),
+    )
+
+
+def fit_coordinates(
     view: View, training: Array, count: int, exact: bool, rng: np.random.Generator
-) -> Scaling:
+) -> Coordinates:
     """Fit at most `count` axes on the `training` rows, and place every row."""
     sample = _some(np.arange(len(training)), _SAMPLE, rng)
     if view.is_linear:
-        scaling = _scale_features(view, training, sample, count, exact)
+        found = _scale_features(view, training, sample, count, exact)
     elif view.options.kind == "features":
-        scaling = _scale_by_landmarks(view, training, _some(training, LANDMARKS, rng), count, exact)
+        found = _scale_by_landmarks(view, training, _some(training, LANDMARKS, rng), count, exact)
     else:
-        scaling = _scale_dissimilarities(view, training, sample, count, exact)
-    _check_shape(view, scaling)
-    return scaling
+        found = _scale_dissimilarities(view, training, sample, count, exact)
+    _check_shape(view, found)
+    return found
 
 
-def _check_shape(view: View, scaling: Scaling) -> None:
+def _check_shape(view: View, found: Coordinates) -> None:
     """Equidistant objects have no axes of their own, and two such views would seem to agree."""
-    values, first = scaling.axes.eigenvalues, scaling.distances[0, 1:]
+    values, first = found.axes.eigenvalues, found.distances[0, 1:]
     if len(first) < 5 or values[-1] < 0.999 * values[0]:
         return
-    if np.allclose(scaling.distances[np.triu_indices(len(first) + 1, 1)], first[0], 1e-6, 0):
+    if np.allclose(found.distances[np.triu_indices(len(first) + 1, 1)], first[0], 1e-6, 0):
         raise InputError(
             "no_spread", f"{view.place} has no shape: its training rows are all equally far apart."
         )
@@ -75,7 +124,9 @@ def _some(rows: Array, most: int, rng: np.random.Generator) -> Array:
     return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
 
 
-def _scale_features(view: View, training: Array, sample: Array, count: int, exact: bool) -> Scaling:
+def _scale_features(
+    view: View, training: Array, sample: Array, count: int, exact: bool
+) -> Coordinates:
     values, metric = view.table.values, view.options.metric
     everything = np.array_equal(training, np.arange(values.shape[0]))
     rows = values if everything else values[training]
@@ -86,7 +137,7 @@ def _scale_features(view: View, training: Array, sample: Array, count: int, exac
         rows = (
             rows * scales if isinstance(rows, np.ndarray) else csr_array(rows @ diags_array(scales))
         )
-    axes = _checked(principal_axes(rows, count, dtype, exact), view)
+    axes = _checked(pca(rows, count, dtype, exact), view)
     if metric == "seuclidean":
         axes = Axes(axes.mean / scales, axes.basis * scales[:, None], axes.eigenvalues)
     elif metric == "mahalanobis":
@@ -99,10 +150,10 @@ def _scale_features(view: View, training: Array, sample: Array, count: int, exac
     )
     # In double precision, measuring the covariance on the turned rows makes plain CCA exact.
     if dtype is np.float64 or not isinstance(values, np.ndarray) or count < values.shape[1]:
-        return Scaling(view_map, axes, view_map.apply(values, dtype), chosen, distances)
+        return Coordinates(view_map, axes, view_map.apply(values, dtype), chosen, distances)
     values = unit_rows(values) if view_map.unit_input else values
     view_map = replace(view_map, mean=axes.mean.astype(np.float32).astype(np.float64))
-    return Scaling(view_map, axes, values, chosen, distances, axes.basis.astype(np.float32))
+    return Coordinates(view_map, axes, values, chosen, distances, axes.basis.astype(np.float32))
 
 
 def _inverse_spreads(rows: Matrix) -> Array:
@@ -124,7 +175,7 @@ def euclidean(rows: Matrix) -> Array:
 
 def _scale_by_landmarks(
     view: View, training: Array, chosen: Array, count: int, exact: bool
-) -> Scaling:
+) -> Coordinates:
     assert view.options.metric is not None
     landmarks = Landmarks(view.options.metric, dense(view.table.values[chosen]))
     among = landmarks.measure(landmarks.points)
@@ -138,12 +189,12 @@ def _scale_by_landmarks(
     sample = slice(None, None, -(-len(chosen) // _SAMPLE))
     coordinates -= centre
     distances = among[sample, sample].copy()
-    return Scaling(replace(view_map, mean=mean), axes, coordinates, chosen[sample], distances)
+    return Coordinates(replace(view_map, mean=mean), axes, coordinates, chosen[sample], distances)
 
 
 def _scale_dissimilarities(
     view: View, training: Array, sample: Array, count: int, exact: bool
-) -> Scaling:
+) -> Coordinates:
     values = view.table.values
     if isinstance(values, np.ndarray):
         rule, columns = Dissimilarities(training), training
@@ -157,7 +208,7 @@ def _scale_dissimilarities(
     in_order = ViewMap(axes.mean[order], axes.basis[order], distances=Dissimilarities(columns))
     distances = values[np.ix_(training[sample], columns[sample])]
     coordinates = in_order.apply(values, np.float64)
-    return Scaling(view_map, axes, coordinates, training[sample], distances)
+    return Coordinates(view_map, axes, coordinates, training[sample], distances)
 
 
 def _checked(axes: Axes, view: View) -> Axes:
