@@ -15,7 +15,7 @@ from cospace_app import openapi, web
 from cospace_app.context import Service
 from cospace_app.guard import Guard
 from cospace_app.problems import install_handlers
-from cospace_app.routes import datasets, downloads, health, jobs, models, submissions
+from cospace_app.routes import datasets, downloads, health, jobs, matches, models, submissions
 from cospace_worker.settings import Settings
 from cospace_worker.store.link import redis_url
 
@@ -23,6 +23,7 @@ ROUTERS = [
     submissions.router,
     jobs.router,
     downloads.router,
+    matches.router,
     datasets.router,
     models.router,
     health.router,

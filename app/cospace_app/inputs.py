@@ -97,7 +97,7 @@ def store_rows(service: Service, table: Table, name: str) -> StoredTable:
                 "too_large",
                 f"{name} has {size} {side}; the limit is {limit} (COSPACE_MAX_{side.upper()}).",
             )
-    check_finite(table.values, name)
+    check_finite(table.values, name, table.column_names, missing=True)
     return write_table(service.store.blobs, table)
 
 

@@ -23,6 +23,7 @@ _STATUSES = {
     "job_unfinished": 409,
     "job_failed": 409,
     "job_canceled": 409,
+    "precondition_failed": 412,
     "queue_full": 429,
     "write_interrupted": 503,
     "store_full": 507,

@@ -9,13 +9,17 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
+import structlog
 from redis import OutOfMemoryError, RedisError
 
+from cospace_core.errors import InputError
 from cospace_worker.resources import cores
 from cospace_worker.store import Store
 from cospace_worker.store.errors import OUTAGES, StoreError
 from cospace_worker.store.jobs import Usage
 from cospace_worker.store.runs import Claim
+
+log = structlog.get_logger()
 
 Outcome = TypeVar("Outcome")
 
@@ -40,6 +44,15 @@ class Attempt:
 
     def cores(self) -> int:
         return self._cores[0]
+
+    def run(self, work: Callable[["Attempt"], None]) -> None:
+        """Any error fails the run for good: the same input would raise it again."""
+        try:
+            work(self)
+        except Exception as error:
+            code, detail = _explain(error)
+            if self.persist(lambda: self.store.runs.fail(self.claim.ticket, code, detail)):
+                log.warning("job failed", code=code, exc_info=code == "solver_error")
 
     def progress(self, stage: str, fraction: float) -> None:
         now = time.monotonic()
@@ -78,6 +91,19 @@ class Attempt:
     def _enter(self, stage: str, now: float) -> None:
         self._stages[self._stage] = self._stages.get(self._stage, 0) + now - self._stage_started
         self._stage, self._stage_started = stage, now
+
+
+def _explain(error: Exception) -> tuple[str, str]:
+    if isinstance(error, InputError | StoreError):
+        return error.code, error.detail
+    if isinstance(error, MemoryError):
+        return "out_of_memory", "The worker's machine ran out of memory. Send fewer rows."
+    if isinstance(error, OutOfMemoryError):
+        return "store_full", "Redis had no room for the result. Delete datasets, jobs or models."
+    return "solver_error", (
+        f"The solver stopped on a fault of its own ({type(error).__name__}). "
+        "The service's log has the details, under this job's id."
+    )
 
 
 current_attempt: ContextVar[Attempt] = ContextVar("attempt")

@@ -134,4 +134,5 @@ def _digest(data: Source) -> object:
         return data
     if isinstance(data, UploadedFile):
         return ["file", data.dataset_id]
-    return [data.values.shape, data.pairs, blake3(dense(data.values).tobytes()).hexdigest()]
+    described = {name: it for name, it in vars(data).items() if name not in ("values", "weights")}
+    return [data.values.shape, described, blake3(dense(data.values).tobytes()).hexdigest()]

@@ -69,6 +69,10 @@ class Blobs:
     def specs(self, blob: str) -> dict[str, ArraySpec]:
         return {name: spec for name, spec in self._manifest(blob).items() if name != _META}
 
+    def mapped_bytes(self, blob: str) -> int:
+        """How much of it is in a file, which `load` maps and does not read into memory."""
+        return int(self._link.redis.hget(f"{PREFIX}blob:{blob}", "filed") or 0)
+
     def meta(self, blob: str) -> Any:
         return from_json(self.array(blob, _META, self._manifest(blob)[_META]).tobytes())
 

@@ -19,6 +19,8 @@ _DETAILS = {
     "job_failed": "Job {id!r} failed, so it has no result. Its error says why.",
     "job_canceled": "Job {id!r} was canceled, so it has no result. Submit it again.",
     "idempotency_mismatch": "This Idempotency-Key came with another request. Use a new key.",
+    "precondition_failed": "Model {id!r} is not the version that the request's condition names. "
+    "Get it again to see its ETag.",
     "queue_full": "{limit} jobs are waiting, the most that COSPACE_MAX_QUEUE_DEPTH allows. "
     "Try again shortly.",
     "store_full": "This needs {needed} of storage, and {room} is free. Delete datasets, jobs or "

@@ -71,6 +71,7 @@ class JobRecord(BaseModel):
     usage: Annotated[Usage, Json] | None = None
     arrays: Annotated[dict[str, StoredArray], Json] = {}
     model: str = ""
+    spec: str = ""
 
     @property
     def ended(self) -> bool:

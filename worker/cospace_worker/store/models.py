@@ -1,6 +1,8 @@
 """Models: a job's own, and those that are kept under a name."""
 
+import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -25,6 +27,21 @@ class ModelRecord(BaseModel, frozen=True):
     bytes: int
     summary: Annotated[dict[str, Any], Json]
 
+    @property
+    def etag(self) -> str:
+        return self.blob
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The tags of `If-Match` and of `If-None-Match`, without their quotes. `*` is any model."""
+
+    match: list[str] | None = None
+    none_match: list[str] | None = None
+
+
+_ALWAYS = Condition()
+
 
 class Models:
     def __init__(self, link: Link, blobs: Blobs) -> None:
@@ -35,23 +52,32 @@ class Models:
         """By a kept name, or by the id of a job that has succeeded."""
         return ModelRecord(**self._link.call("find_model", name=name))
 
-    def keep(self, name: str, job: str) -> ModelRecord:
+    def keep(self, name: str, job: str, condition: Condition = _ALWAYS) -> ModelRecord:
         _check_name(name)
-        return ModelRecord(**self._link.call("keep_model", name=name, job=job))
+        return ModelRecord(**self._change("keep_model", name, condition, job=job))
 
     def put(
-        self, name: str, meta: object, arrays: Mapping[str, Array], summary: Mapping[str, Any]
+        self,
+        name: str,
+        meta: object,
+        arrays: Mapping[str, Array],
+        summary: Mapping[str, Any],
+        condition: Condition = _ALWAYS,
     ) -> ModelRecord:
         _check_name(name)
         blob, text = self._blobs.write(meta, arrays), orjson.dumps(summary).decode()
-        return ModelRecord(**self._link.call("put_model", name=name, blob=blob, summary=text))
+        return ModelRecord(**self._change("put_model", name, condition, blob=blob, summary=text))
 
     def all(self) -> list[ModelRecord]:
         records = self._link.call("list_models")
         return [ModelRecord(**records[name]) for name in sorted(records)]
 
-    def delete(self, name: str) -> None:
-        self._link.call("delete_model", name=name)
+    def delete(self, name: str, condition: Condition = _ALWAYS) -> None:
+        self._change("delete_model", name, condition)
+
+    def _change(self, operation: str, name: str, condition: Condition, **fields: str) -> Any:
+        change = secrets.token_hex(8)
+        return self._link.call(operation, name=name, change=change, **vars(condition), **fields)
 
 
 def _check_name(name: str) -> None:

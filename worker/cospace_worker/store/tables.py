@@ -9,10 +9,12 @@ from scipy.sparse import csr_array
 
 from cospace_core.data.table import Table
 from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.parallel import blocks
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.link import Link
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
+_DESCRIPTIONS = ("ids", "labels", "pairs", "column_names", "groups", "categories")
 
 
 class TableInfo(BaseModel, frozen=True):
@@ -24,6 +26,8 @@ class TableInfo(BaseModel, frozen=True):
     has_labels: bool
     has_weights: bool
     has_pairs: bool
+    has_groups: bool = False
+    missing: int = Field(0, description="How many values are missing.")
     bytes: int = Field(description="The size of its arrays in memory.")
     read: dict[str, Any] | None = Field(None, description="How the file was read.")
 
@@ -50,8 +54,7 @@ def write_table(blobs: Blobs, table: Table, read: dict[str, Any] | None = None) 
     )
     if table.weights is not None:
         arrays["weights"] = table.weights
-    names = {field: getattr(table, field) for field in ("ids", "labels", "pairs", "column_names")}
-    meta = {"shape": values.shape, **names}
+    meta = {"shape": values.shape} | {field: getattr(table, field) for field in _DESCRIPTIONS}
     info = TableInfo(
         rows=table.rows,
         columns=table.columns,
@@ -61,6 +64,8 @@ def write_table(blobs: Blobs, table: Table, read: dict[str, Any] | None = None) 
         has_labels=table.labels is not None,
         has_weights=table.weights is not None,
         has_pairs=table.pairs is not None,
+        has_groups=table.groups is not None,
+        missing=_count_missing(values) if isinstance(values, np.ndarray) else 0,
         bytes=sum(array.nbytes for array in arrays.values()),
         read=read,
     )
@@ -74,9 +79,15 @@ def read_table(blobs: Blobs, blob: str, stand_in: Array | None = None) -> Table:
     if values is None:
         data, indices, indptr = (arrays[part] for part in _SPARSE_PARTS)
         values = csr_array((data, indices, indptr), shape=tuple(meta["shape"]))
-    pairs = meta["pairs"] and [(first, second) for first, second in meta["pairs"]]
-    weights = arrays.get("weights")
-    return Table(values, meta["ids"], meta["labels"], weights, pairs, meta["column_names"])
+    described = {field: meta.get(field) for field in _DESCRIPTIONS}
+    described["pairs"] = meta["pairs"] and [(first, second) for first, second in meta["pairs"]]
+    return Table(values, weights=arrays.get("weights"), **described)
+
+
+def _count_missing(values: Array) -> int:
+    """Block by block, since the values may be a mapped file that is larger than memory."""
+    cuts = blocks(len(values), 1 + (1 << 18) // max(1, values.shape[1]))
+    return sum(int(np.count_nonzero(np.isnan(values[cut]))) for cut in cuts)
 
 
 class Datasets:

@@ -3,7 +3,7 @@
 -- About what Redis spends on a job and its share of a run, beside the text that they hold.
 local RECORD_BYTES = 2048
 local SHOWN = {'status', 'stage', 'fraction', 'attempts', 'error', 'verdict', 'started_at',
-  'finished_at', 'usage', 'arrays', 'model', 'extras'}
+  'finished_at', 'usage', 'arrays', 'model', 'extras', 'spec'}
 
 local function job_record(id)
   local job = fields(key('job', id))
