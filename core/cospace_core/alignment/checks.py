@@ -45,8 +45,13 @@ def check_alignment(
         )
     if options.map in ("rigid", "similarity"):
         _check_shape_map(source, target, options)
+    return find_anchors(source, target, anchors, options.anchor_ids)
+
+
+def find_anchors(source: Table, target: Table, anchors: Table | None, by_id: bool) -> Anchors:
+    """The given pairs, and with `by_id` the rows that have the same id, as row numbers."""
     given = _given_anchors(source, target, anchors)
-    same_ids = _same_ids(source, target) if options.anchor_ids else np.empty((0, 2), np.int64)
+    same_ids = _same_ids(source, target) if by_id else np.empty((0, 2), np.int64)
     return Anchors(np.unique(np.vstack([given.pairs, same_ids]), axis=0), given.skipped)
 
 

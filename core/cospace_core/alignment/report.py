@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from cospace_core.schema import Quality, Report
+from cospace_core.data.table import Id
+from cospace_core.schema import Quality, Report, Verdict
 
 WIDEST_ROTATION_IN_JSON = 512
 
@@ -63,13 +64,24 @@ class Rival(Report):
     source_row: int = Field(description="A row whose true partner would settle the question.")
     answer_target_row: int = Field(description="That row's partner in the answer.")
     rival_target_row: int = Field(description="That row's partner in the rival.")
+    source_id: Id | None = Field(None, description="The id of `source_row`, if rows have ids.")
+    answer_target_id: Id | None = None
+    rival_target_id: Id | None = None
 
 
 class AlignmentQuality(Quality):
     rivals: list[Rival] = Field(default=[], description="Filled where the verdict is ambiguous.")
+    expected_matches: float | None = Field(
+        None, description="How many rows of the first view are expected to match the same item."
+    )
+    views: dict[str, Verdict] | None = Field(
+        None, description="Whether each set found its place among the others."
+    )
 
 
 class AlignmentReport(Report):
+    """With more than two views, the fields on a single pair are those of the first two."""
+
     dimension: int
     scale: float = Field(description="Spread of the matched rows, source over target.")
     unit_input: bool
