@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cospace_core.numerics.index import closest
+from cospace_core.numerics.metrics import partner_ranks
 from cospace_core.numerics.neighbors import nearest
 
 
@@ -28,3 +29,35 @@ def test_the_cluster_index_finds_nearly_every_nearest_row():
     queries, corpus = np.split(rows, [2000])
     exact = nearest(queries, corpus, 1).indices[:, 0]
     assert (closest(queries, corpus, 5)[:, 0] == exact).mean() > 0.99
+
+
+def _hard_sets():
+    rng = np.random.default_rng(0)
+    far_apart = rng.uniform(0, 1e3, (4000, 2)) + 4e6 * rng.integers(0, 2, (4000, 1))
+    sentinel = rng.normal(size=(4000, 24)).astype(np.float32)
+    sentinel[[5, 3000], 2] = 999999
+    enormous = rng.normal(size=(4000, 8))
+    enormous[[5, 3000], 2] = 1e100, 1e30
+    return {
+        "far apart": far_apart,
+        "far apart and wide": rng.normal(size=(4000, 30)) + far_apart[:, :1].round(-6),
+        "sentinel": sentinel,
+        "enormous": enormous,
+        "one column": rng.normal(size=(4000, 1)),
+        "ties": rng.integers(0, 3, (4000, 2)).astype(float),
+    }
+
+
+@pytest.mark.parametrize("name", _hard_sets())
+def test_searches_and_ranks_are_exact_at_any_range_of_sizes(name):
+    queries, corpus = np.split(_hard_sets()[name], [400])
+    squares = cdist(queries, corpus, "sqeuclidean")
+    found = nearest(queries, corpus, 4)
+    np.testing.assert_array_equal(found.indices, squares.argsort(kind="stable")[:, :4])
+    np.testing.assert_allclose(-found.scores, np.sort(squares)[:, :4], rtol=1e-12)
+    by_index = np.take_along_axis(squares, closest(queries, corpus, 4), axis=1)
+    np.testing.assert_allclose(by_index, -found.scores, rtol=1e-12)
+    partners = np.where(np.arange(400) % 2, found.indices[:, 3], np.arange(400))
+    own = squares[np.arange(400), partners, None]
+    expected = (squares < own).sum(axis=1) + ((squares == own).sum(axis=1) - 1) / 2
+    np.testing.assert_array_equal(partner_ranks(queries, corpus, partners), expected)

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import fields, replace
 from typing import IO, Annotated, Any, Literal
 
 import numpy as np
@@ -10,16 +11,21 @@ from pydantic import Field, StrictInt, StrictStr, ValidationError
 
 from cospace_core.data.names import VIEW_NAME, Metric
 from cospace_core.errors import InputError
-from cospace_core.model.fitted import Dissimilarities, FittedView, Landmarks, Model, ViewMap
+from cospace_core.model.fitted import FittedView, Model
+from cospace_core.model.maps import Dissimilarities, Landmarks, Residual, ViewMap
 from cospace_core.numerics.arrays import Array
-from cospace_core.schema import Options
+from cospace_core.numerics.imputation import Imputer
+from cospace_core.schema import Options, Verdict
 
-FORMAT_VERSION = 1
+# Version 2 added fields that have defaults, so a version 1 file reads as one that lacks them.
+FORMAT_VERSION = 2
 _META = "meta"
+# The optional pieces of a view. Each has a flag in `meta`, and arrays named `VIEW.PIECE.FIELD`.
+_PIECES: dict[str, Any] = {"residual": Residual, "inverse_residual": Residual, "imputer": Imputer}
 
 
 class _ViewMeta(Options):
-    input: Literal["features", "dissimilarities"]
+    input: Literal["features", "dissimilarities", "none"]
     unit_input: bool
     unit_embedding: bool
     length: float
@@ -29,6 +35,13 @@ class _ViewMeta(Options):
     ids: list[StrictStr | StrictInt] | None
     labels: list[StrictStr | StrictInt | None] | None
     column_names: list[StrictStr] | None
+    log_input: bool = False
+    unit_output: bool = False
+    residual: bool = False
+    inverse_residual: bool = False
+    imputer: bool = False
+    crowding: list[Annotated[str, Field(pattern=VIEW_NAME)]] = Field(default=[])
+    reach: dict[str, Annotated[float, Field(ge=0)]] = Field(default={})
 
 
 class _Meta(Options):
@@ -36,6 +49,7 @@ class _Meta(Options):
     version: int
     kind: Literal["alignment", "embedding"]
     hubness: bool
+    verdict: Verdict | None = None
     views: dict[Annotated[str, Field(pattern=VIEW_NAME)], _ViewMeta] = Field(min_length=2)
 
 
@@ -48,23 +62,37 @@ def pack_model(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
         for name, view in model.views.items()
         for part, array in _view_arrays(view).items()
     }
-    return meta | {"hubness": model.hubness, "views": views}, arrays
+    return meta | {"hubness": model.hubness, "verdict": model.verdict, "views": views}, arrays
 
 
 def array_names(meta: Mapping[str, Any]) -> list[str]:
     """The arrays that `unpack_model` needs with this JSON part."""
-    return [
-        f"{name}.{part}"
-        for name, view in meta["views"].items()
-        for part in ("embedding", "mean", "projection", _extra_part(view))
-    ]
+    return [f"{name}.{part}" for name, view in meta["views"].items() for part in _parts(view)]
 
 
 def unpack_model(meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
     """The inverse of `pack_model`. It trusts its input; `read_model` does not."""
     _check_version(meta["version"])
     views = {name: _unpack_view(name, view, arrays) for name, view in meta["views"].items()}
-    return Model(meta["kind"], views, meta["hubness"])
+    return Model(meta["kind"], views, meta["hubness"], meta.get("verdict"))
+
+
+def without_rows(model: Model) -> Model:
+    """The maps and the verdict alone. Such a model transforms rows, and has none to search."""
+
+    def bare(view: FittedView) -> FittedView:
+        view_map, names = view.map, view.column_names
+        if isinstance(given := view_map.distances, Dissimilarities):
+            # New rows must then hold dissimilarities to the training rows, and to no others.
+            known = view.ids or names
+            names = [str(known[row]) for row in given.training_rows] if known else None
+            given = replace(given, training_rows=np.arange(len(given.training_rows)))
+            view_map = replace(view_map, distances=given)
+        empty = view.embedding[:0].copy()
+        gone: dict[str, Any] = {"ids": None, "labels": None, "crowding": {}}
+        return replace(view, map=view_map, embedding=empty, column_names=names, **gone)
+
+    return replace(model, views={name: bare(view) for name, view in model.views.items()})
 
 
 def write_model(model: Model, file: IO[bytes]) -> None:
@@ -85,10 +113,11 @@ def read_model(file: IO[bytes], max_bytes: int) -> Model:
         raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError) as error:
         raise _damaged(f"it is not a readable .npz file ({str(error)[:200]})") from error
+    dimension = _width(arrays[f"{next(iter(meta['views']))}.embedding"])
+    for name, described in meta["views"].items():
+        own = {part: arrays[f"{name}.{part}"] for part in _parts(described)}
+        _check_view(name, described, own, dimension)
     model = unpack_model(meta, arrays)
-    first = next(iter(model.views.values())).embedding
-    for name, view in model.views.items():
-        _check_view(name, view, first.shape[-1] if first.ndim else 0)
     ids = [view.ids for view in model.views.values() if view.ids is not None]
     joined = model.kind == "embedding" and len(ids) == len(model.views)
     if joined and any(len(set(map(str, names))) < len(names) for names in ids):
@@ -100,7 +129,7 @@ def _view_meta(view: FittedView) -> dict[str, Any]:
     distances = view.map.distances
     given = distances if isinstance(distances, Dissimilarities) else None
     return {
-        "input": "dissimilarities" if given else "features",
+        "input": "none" if view.map.is_absent else "dissimilarities" if given else "features",
         "unit_input": view.map.unit_input,
         "unit_embedding": view.map.unit_embedding,
         "length": view.length,
@@ -110,47 +139,87 @@ def _view_meta(view: FittedView) -> dict[str, Any]:
         "ids": None if view.ids is None else list(view.ids),
         "labels": None if view.labels is None else list(view.labels),
         "column_names": None if view.column_names is None else list(view.column_names),
+        "log_input": view.map.log_input,
+        "unit_output": view.unit_output,
+        **{name: piece is not None for name, piece in _pieces(view).items()},
+        "crowding": list(view.crowding),
+        "reach": {other: float(radius) for other, radius in view.reach.items()},
     }
 
 
+def _pieces(view: FittedView) -> dict[str, Residual | Imputer | None]:
+    pieces = view.map.residual, view.inverse_residual, view.map.imputer
+    return dict(zip(_PIECES, pieces, strict=True))
+
+
 def _view_arrays(view: FittedView) -> dict[str, Array]:
-    arrays = {"embedding": view.embedding, "mean": view.map.mean, "projection": view.map.projection}
+    arrays = {"embedding": view.embedding}
+    if not view.map.is_absent:
+        arrays |= {"mean": view.map.mean, "projection": view.map.projection}
     if isinstance(view.map.distances, Dissimilarities):
         arrays["training_rows"] = view.map.distances.training_rows
     elif isinstance(view.map.distances, Landmarks):
         arrays["landmarks"] = view.map.distances.points
     elif view.inverse is not None:
         arrays["inverse"] = view.inverse
-    return arrays
+    for name, piece in _pieces(view).items():
+        if piece is not None:
+            arrays |= {f"{name}.{f.name}": getattr(piece, f.name) for f in fields(piece)}
+    return arrays | {f"crowding.{other}": values for other, values in view.crowding.items()}
 
 
-def _extra_part(view: Mapping[str, Any]) -> str:
+def _parts(view: Mapping[str, Any]) -> list[str]:
+    parts = ["embedding", *(f"crowding.{other}" for other in view.get("crowding", ()))]
+    if view["input"] == "none":
+        return parts
+    parts += [part for name in _PIECES if view.get(name) for part in _piece_parts(name)]
     if view["input"] == "dissimilarities":
-        return "training_rows"
-    return "landmarks" if view["metric"] else "inverse"
+        return [*parts, "mean", "projection", "training_rows"]
+    return [*parts, "mean", "projection", "landmarks" if view["metric"] else "inverse"]
 
 
 def _unpack_view(name: str, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> FittedView:
-    part = _extra_part(meta)
-    extra = arrays[f"{name}.{part}"]
+    own = {part: arrays[f"{name}.{part}"] for part in _parts(meta)}
+    return FittedView(
+        _unpack_map(meta, own),
+        own["embedding"],
+        own.get("inverse"),
+        **{field: meta[field] for field in ("ids", "labels", "length", "column_names")},
+        inverse_residual=_unpack_piece("inverse_residual", own),
+        unit_output=meta.get("unit_output", False),
+        crowding={other: own[f"crowding.{other}"] for other in meta.get("crowding", ())},
+        reach=meta.get("reach", {}),
+    )
+
+
+def _unpack_map(meta: Mapping[str, Any], own: Mapping[str, Array]) -> ViewMap:
+    if "mean" not in own:
+        return ViewMap.absent(_width(own["embedding"]))
     distances: Dissimilarities | Landmarks | None = None
-    if part == "training_rows":
-        distances = Dissimilarities(extra, meta["cap"], meta["beyond"])
-    elif part == "landmarks":
-        distances = Landmarks(meta["metric"], extra)
-    mean, projection = arrays[f"{name}.mean"], arrays[f"{name}.projection"]
-    view_map = ViewMap(mean, projection, meta["unit_input"], meta["unit_embedding"], distances)
-    inverse = None if distances else extra
-    embedding = arrays[f"{name}.embedding"]
-    described = {field: meta[field] for field in ("ids", "labels", "length", "column_names")}
-    return FittedView(view_map, embedding, inverse, **described)
+    if "training_rows" in own:
+        distances = Dissimilarities(own["training_rows"], meta["cap"], meta["beyond"])
+    elif "landmarks" in own:
+        distances = Landmarks(meta["metric"], own["landmarks"])
+    units = meta["unit_input"], meta["unit_embedding"]
+    pieces = (_unpack_piece(name, own) for name in ("residual", "imputer"))
+    logs = meta.get("log_input", False)
+    return ViewMap(own["mean"], own["projection"], *units, distances, logs, *pieces)
+
+
+def _piece_parts(name: str) -> list[str]:
+    return [f"{name}.{field.name}" for field in fields(_PIECES[name])]
+
+
+def _unpack_piece(name: str, own: Mapping[str, Array]) -> Any:
+    parts = _piece_parts(name)
+    return _PIECES[name](*(own[part] for part in parts)) if parts[0] in own else None
 
 
 def _check_version(version: int) -> None:
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(
             "model_version",
-            f"This model has format version {version}, and this release reads version "
+            f"This model has format version {version}, and this release reads versions 1 to "
             f"{FORMAT_VERSION}. Use the release that wrote it, or a later one.",
         )
 
@@ -196,33 +265,55 @@ def read_npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[An
     return np.lib.format.read_array_header_2_0(file)
 
 
-def _check_view(name: str, view: FittedView, dimension: int) -> None:
-    arrays = _view_arrays(view)
-    rows, inputs = (len(a) if a.ndim else 0 for a in (view.embedding, view.map.mean))
+def _check_view(
+    name: str, meta: Mapping[str, Any], arrays: Mapping[str, Array], dimension: int
+) -> None:
+    rows, inputs = _length(arrays["embedding"]), _length(arrays.get("mean"))
+    columns = _width(arrays["landmarks"]) if "landmarks" in arrays else inputs
     shapes = {
         "embedding": (rows, dimension),
         "mean": (inputs,),
         "projection": (inputs, dimension),
         "inverse": (dimension, inputs),
         "training_rows": (inputs,),
-        "landmarks": (inputs, *(arrays.get("landmarks", view.embedding).shape[-1:] or (1,))),
+        "landmarks": (inputs, columns),
+        "imputer.mean": (columns,),
+        "imputer.loadings": (columns, _width(arrays.get("imputer.loadings"))),
+        "imputer.noise": (columns,),
     }
+    shapes |= {f"crowding.{other}": (rows,) for other in meta["crowding"]}
+    for piece, outputs in (("residual", dimension), ("inverse_residual", inputs)):
+        bumps = _length(arrays.get(f"{piece}.widths"))
+        sizes = (bumps, dimension), (bumps,), (bumps, outputs)
+        shapes |= zip(_piece_parts(piece), sizes, strict=True)
     for part, array in arrays.items():
-        if array.shape != shapes[part] or array.size == 0:
+        if array.shape != shapes[part] or not (dimension if part == "embedding" else array.size):
             raise _damaged(f"{name}.{part} has shape {array.shape}, which does not fit the rest")
-        if part == "training_rows":
-            if array.dtype.kind == "f" or array.min() < 0 or array.max() >= rows:
-                raise _damaged(f"{name}.{part} must hold row numbers below {rows}")
-        elif array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
-            raise _damaged(f"{name}.{part} must hold finite float32 or float64 numbers")
-    for field, entries in (("ids", view.ids), ("labels", view.labels)):
-        if entries is not None and len(entries) != rows:
-            raise _damaged(f"{name} has {rows} rows but {len(entries)} {field}")
-    columns = (
-        rows if "training_rows" in arrays else arrays.get("landmarks", view.map.mean).shape[-1]
-    )
-    if view.column_names is not None and len(view.column_names) != columns:
-        raise _damaged(f"{name} has {columns} columns but {len(view.column_names)} column_names")
+        _check_values(f"{name}.{part}", array, rows or inputs)
+    for field in ("ids", "labels"):
+        if meta[field] is not None and len(meta[field]) != rows:
+            raise _damaged(f"{name} has {rows} rows but {len(meta[field])} {field}")
+    columns = (rows or inputs) if "training_rows" in arrays else columns
+    if meta["column_names"] is not None and len(meta["column_names"]) != columns:
+        raise _damaged(f"{name} has {columns} columns but {len(meta['column_names'])} column_names")
+
+
+def _check_values(name: str, array: Array, rows: int) -> None:
+    if name.endswith(".training_rows") and ".crowding." not in name:
+        if array.dtype.kind == "f" or array.min() < 0 or array.max() >= rows:
+            raise _damaged(f"{name} must hold row numbers below {rows}")
+    elif array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
+        raise _damaged(f"{name} must hold finite float32 or float64 numbers")
+    elif name.endswith(("residual.widths", "imputer.noise")) and array.min() <= 0:
+        raise _damaged(f"{name} must be positive")
+
+
+def _length(array: Array | None) -> int:
+    return len(array) if array is not None and array.ndim else 0
+
+
+def _width(array: Array | None) -> int:
+    return int(array.shape[-1]) if array is not None and array.ndim else 0
 
 
 def _damaged(cause: str) -> InputError:

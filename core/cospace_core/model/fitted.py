@@ -1,7 +1,7 @@
-"""The one model type: for each view, a map into the common space."""
+"""The one model type: for each view, a map into the common space, and the way back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -10,113 +10,44 @@ import numpy as np
 from cospace_core.data.names import Metric
 from cospace_core.data.table import Id, Label, Table
 from cospace_core.errors import InputError
-from cospace_core.numerics.arrays import Array, Matrix, dense, squared_lengths, unit_rows
-from cospace_core.numerics.parallel import blocks, parallel_map
+from cospace_core.model.maps import (
+    FEW_AXES,
+    CountsFromLog,
+    Normalize,
+    Residual,
+    Restore,
+    Step,
+    log_counts,
+    row_lengths,
+    through,
+)
+from cospace_core.model.maps import Dissimilarities as Dissimilarities
+from cospace_core.model.maps import Landmarks as Landmarks
+from cospace_core.model.maps import ViewMap as ViewMap
+from cospace_core.model.maps import unit_length as unit_length
+from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.parallel import blocks
+from cospace_core.schema import Verdict
 
-_SET_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_BLOCK_VALUES = 1 << 19
+# A regression on this many rows for each unknown has settled.
 _INVERSE_ROWS_AN_AXIS = 50
+# Single precision keeps three digits of a solution up to this condition number.
 _SINGLE_CONDITION = 1e4
-
-
-@dataclass(frozen=True)
-class Dissimilarities:
-    """Input rows are dissimilarities: to the `training_rows`, or to all of the view's rows.
-
-    In a graph, whatever is longer than `cap` counts as `beyond`.
-    """
-
-    training_rows: Array
-    cap: float | None = None
-    beyond: float | None = None
-
-    def measure(self, rows: Matrix) -> Array:
-        values = dense(rows)
-        if values.shape[1] != len(self.training_rows):
-            values = values[:, self.training_rows]
-        if self.cap is None or self.beyond is None:
-            return values
-        return np.where(values > self.cap, self.beyond, values)
-
-
-@dataclass(frozen=True)
-class Landmarks:
-    """Input rows are features, placed by their `metric` distances to the `points`."""
-
-    metric: Metric
-    points: Array
-
-    def measure(self, rows: Matrix) -> Array:
-        from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
-
-        values, points = dense(rows), self.points
-        if self.metric in _SET_METRICS:
-            values, points = values != 0, points != 0
-        with np.errstate(all="ignore"):
-            distances = cdist(values, points, self.metric)
-        # 0 / 0: a constant row correlates with nothing, and two empty rows are alike.
-        distances[np.isnan(distances)] = float(self.metric == "correlation")
-        return distances
-
-
-@dataclass(frozen=True)
-class ViewMap:
-    """`embedding = (x - mean) @ projection`, with rows scaled to length 1 where the flags say.
-
-    With `distances`, x is the squares of what they measure, which makes this out-of-sample MDS.
-    """
-
-    mean: Array
-    projection: Array
-    unit_input: bool = False
-    unit_embedding: bool = False
-    distances: Dissimilarities | Landmarks | None = None
-
-    def apply(self, rows: Matrix, dtype: type | None = None) -> Array:
-        """Embed rows block by block, in their own precision unless `dtype` is given."""
-        embedding = np.empty((rows.shape[0], self.projection.shape[1]), dtype or rows.dtype)
-
-        def embed_block(block: slice) -> None:
-            part = self._project(rows[block].astype(embedding.dtype, copy=False))
-            embedding[block] = unit_rows(part) if self.unit_embedding else part
-
-        sparse = not isinstance(rows, np.ndarray) and self.distances is None
-        width = self.projection.shape[1] if sparse else max(rows.shape[1], len(self.mean))
-        parallel_map(embed_block, blocks(rows.shape[0], max(128, _BLOCK_VALUES // width)))
-        return embedding
-
-    def _project(self, rows: Matrix) -> Array:
-        if self.distances is not None:
-            rows = np.square(self.distances.measure(rows), dtype=np.float64)
-        if self.unit_input:
-            rows = unit_length(rows)
-        if not isinstance(rows, np.ndarray):
-            return np.asarray(rows @ self.projection - self._projected_mean)
-        if rows.dtype != np.float32:
-            return np.asarray((rows - self.mean) @ self.projection)
-        mean, projection, remainder = self._single_precision
-        embedded: Array = (rows - mean) @ projection
-        embedded -= remainder
-        return embedded
-
-    @cached_property
-    def _projected_mean(self) -> Array:
-        return np.asarray(self.mean @ self.projection)
-
-    @cached_property
-    def _single_precision(self) -> tuple[Array, Array, Array]:
-        # Taking off what rounding the mean loses keeps a large offset from eating the digits.
-        mean = self.mean.astype(np.float32)
-        remainder = (self.mean - mean) @ self.projection
-        return mean, self.projection.astype(np.float32, copy=False), remainder.astype(np.float32)
+# Vectors that were normalised and then stored in 8 bits differ in length by less than this share.
+_SAME_LENGTH = 0.02
 
 
 @dataclass(frozen=True)
 class FittedView:
-    """A view's map, and its fitted rows in the common space.
+    """A view's map, and its fitted rows in the common space, which a model file may leave out.
 
-    The way back to the view's own coordinates is `(embedding @ inverse + map.mean) * length`.
-    A view that is known by distances has no `inverse`.
+    The way back to the view's own coordinates is `(embedding @ inverse + map.mean) * length`, with
+    any `inverse_residual` added inside the brackets. With `unit_output`, each row then gets exactly
+    that length. A view that is known by distances, or has no map, has no `inverse`.
+
+    `crowding[other]` is each fitted row's mean squared distance to its nearest rows of that view.
+    `reach[other]` is the spacing by which that view's rows get their support from this one. Queries
+    measure both where they are missing.
     """
 
     map: ViewMap
@@ -126,6 +57,22 @@ class FittedView:
     labels: Sequence[Label] | None = None
     length: float = 1.0
     column_names: Sequence[str] | None = None
+    inverse_residual: Residual | None = None
+    unit_output: bool = False
+    crowding: Mapping[str, Array] = field(default_factory=dict)
+    reach: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def way_back(self) -> tuple[Step, ...]:
+        """The steps from the common space to the view's own coordinates, if it has any."""
+        if self.inverse is None:
+            return ()
+        length = 1.0 if self.unit_output else self.length
+        steps: tuple[Step, ...] = (
+            Restore(self.inverse, self.map.mean, length, self.inverse_residual),
+        )
+        steps += (Normalize(self.length),) if self.unit_output else ()
+        return steps + ((CountsFromLog(),) if self.map.log_input else ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +82,7 @@ class Model:
     kind: Literal["alignment", "embedding"]
     views: Mapping[str, FittedView]
     hubness: bool = False
+    verdict: Verdict | None = None
 
 
 def check_metric(metric: Metric, rows: Matrix, place: str) -> None:
@@ -152,14 +100,22 @@ def check_metric(metric: Metric, rows: Matrix, place: str) -> None:
         )
 
 
-def unit_length(rows: Matrix) -> Matrix:
-    """`unit_rows`, for sparse rows too."""
-    if isinstance(rows, np.ndarray):
-        return unit_rows(rows)
-    lengths = _lengths(rows)
-    scaled = rows.copy()
-    scaled.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(rows.indptr))
-    return scaled
+def check_counts(rows: Matrix, place: str) -> None:
+    """Refuse rows that `log_counts` cannot take."""
+    if rows.shape[0] and rows.min() < 0:
+        first = np.flatnonzero((rows < 0).sum(axis=1))[0]
+        raise InputError(
+            "not_counts",
+            f'normalize "log" is for counts, but {place} has a negative value in row {first}. '
+            "Give the raw counts.",
+        )
+
+
+def rows_only_view(
+    embedding: Array, ids: Sequence[Id] | None = None, labels: Sequence[Label] | None = None
+) -> FittedView:
+    """A view whose rows have places but whose new rows cannot get any, such as a graph's nodes."""
+    return FittedView(ViewMap.absent(embedding.shape[1]), embedding, None, ids, labels)
 
 
 def fit_view(view_map: ViewMap, table: Table, embedding: Array | None = None) -> FittedView:
@@ -171,10 +127,19 @@ def fit_view(view_map: ViewMap, table: Table, embedding: Array | None = None) ->
     enough = max(4000, _INVERSE_ROWS_AN_AXIS * embedding.shape[1])
     every = slice(None, None, max(1, rows.shape[0] // enough))
     inverse = _fit_inverse(view_map, rows[every], embedding[every])
-    # Where only directions count, rows go back at the length that the view's rows usually have.
-    directions = view_map.unit_input and view_map.unit_embedding
-    length = float(_lengths(rows[every]).mean()) if directions else 1.0
-    return FittedView(view_map, embedding, inverse, ids, labels, length, names)
+    length, unit_output = _output_length(view_map, rows[every])
+    return FittedView(view_map, embedding, inverse, ids, labels, length, names, None, unit_output)
+
+
+def _output_length(view_map: ViewMap, rows: Matrix) -> tuple[float, bool]:
+    """The length that rows go back at, and whether every row must have exactly that length."""
+    lengths = row_lengths(log_counts(rows) if view_map.log_input else rows)
+    lengths = lengths[lengths > 0]
+    if not (view_map.unit_embedding and lengths.size):
+        return 1.0, False
+    usual = float(lengths.mean())
+    length = usual if view_map.unit_input else 1.0
+    return length, bool(rows.shape[1] > FEW_AXES and abs(lengths / length - 1).max() < _SAME_LENGTH)
 
 
 def _fit_inverse(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:
@@ -196,16 +161,10 @@ def _cross(view_map: ViewMap, rows: Matrix, embedding: Array) -> Array:
     """The embedding's products with the centred rows, in the embedding's precision."""
     sums = embedding.sum(axis=0, dtype=np.float64)
     if not isinstance(rows, np.ndarray):
-        rows = unit_length(rows) if view_map.unit_input else rows
+        rows = through(view_map.input_steps, rows)
         return np.asarray((rows.T @ embedding.astype(float)).T - np.outer(sums, view_map.mean))
     mean = view_map.mean.astype(embedding.dtype)
     products = np.outer(sums, mean - view_map.mean)
     for block in blocks(len(rows), 1024):
-        part = unit_rows(rows[block]) if view_map.unit_input else rows[block]
-        products += embedding[block].T @ (part - mean)
+        products += embedding[block].T @ (through(view_map.input_steps, rows[block]) - mean)
     return products
-
-
-def _lengths(rows: Matrix) -> Array:
-    squares = squared_lengths(rows) if isinstance(rows, np.ndarray) else (rows * rows).sum(axis=1)
-    return np.sqrt(squares)

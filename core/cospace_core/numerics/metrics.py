@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, squared_lengths
-from cospace_core.numerics.neighbors import nearest
-from cospace_core.numerics.parallel import blocks, parallel_map
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.neighbors import Screen, nearest
 
-_BLOCK_VALUES = 1 << 20
 _LEAST_NOISE = 0.05
 
 
@@ -18,21 +16,7 @@ def partner_ranks(queries: Array, corpus: Array, partners: Array | None = None) 
     Without `partners`, query i belongs with corpus row i.
     """
     own = np.arange(len(queries)) if partners is None else partners
-    centre = corpus.mean(axis=0)
-    size = float(np.abs(corpus - centre).max()) or 1.0
-    # Few axes make near ties common, and double precision cheap.
-    dtype = np.float64 if corpus.shape[1] <= 8 else np.float32
-    queries, corpus = (((rows - centre) / size).astype(dtype) for rows in (queries, corpus))
-    halves = squared_lengths(corpus) / 2
-
-    def rank(block: slice) -> Array:
-        scores = queries[block] @ corpus.T
-        scores -= halves
-        bar = scores[np.arange(len(scores)), own[block]][:, None]
-        return np.asarray((_count(scores > bar) + _count(scores >= bar) - 1) / 2)
-
-    rows = max(128, _BLOCK_VALUES // len(corpus))
-    return np.concatenate(parallel_map(rank, blocks(len(queries), rows)))
+    return Screen(corpus).ranks(queries, own)
 
 
 def foscttm(first: Array, second: Array, pairs: Array | None = None) -> float:
@@ -71,11 +55,6 @@ def without_own(found: Array, own: Array) -> Array:
     """Each row of finds less one: its own row if that was found, else the last."""
     order = np.argsort(found == own[:, None], axis=1, kind="stable")
     return np.take_along_axis(found, order[:, :-1], axis=1)
-
-
-def _count(mask: Array) -> Array:
-    # Counting packed bits is several times faster than summing booleans along an axis.
-    return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.int64))
 
 
 def unshared_spread(correlations: Array) -> Array:

@@ -1,9 +1,13 @@
 """Models whose common space is the views' own."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cospace_core.data.table import Table
-from cospace_core.model.fitted import Model, ViewMap, fit_view
+from cospace_core.model.fitted import Model, ViewMap, fit_view, rows_only_view
+from cospace_core.model.maps import Residual
+from cospace_core.numerics.arrays import unit_rows
 
 
 def plain_model(source, target, labels=None, hubness=False, ids=(None, None)):
@@ -15,3 +19,20 @@ def plain_model(source, target, labels=None, hubness=False, ids=(None, None)):
         "target": fit_view(identity, Table(target, ids[1])),
     }
     return Model("alignment", views, hubness)
+
+
+def flexible_model(axes=20):
+    """View `a` has every step that features can have. Also gives its rows."""
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(1.0, (40, 24)).astype(float)
+
+    def bumps(outputs):
+        centres = unit_rows(rng.normal(size=(7, axes)))
+        return Residual(centres, rng.uniform(1, 2, 7), 0.1 * rng.normal(size=(7, outputs)))
+
+    mean, projection = np.full(24, 0.1), rng.normal(size=(24, axes))
+    view_map = ViewMap(mean, projection, True, True, log_input=True, residual=bumps(axes))
+    view = fit_view(view_map, Table(counts))
+    view = replace(view, inverse_residual=bumps(24), unit_output=True, length=5.0)
+    views = {"a": view, "graph": rows_only_view(view.embedding)}
+    return Model("alignment", views, verdict="ambiguous"), counts

@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from cospace_core.errors import InputError
-from cospace_core.model.file import pack_model, read_model, write_model
+from cospace_core.model.file import pack_model, read_model, unpack_model, without_rows, write_model
+from cospace_core.model.queries.match import match
+from cospace_core.model.queries.transform import transform
+from cospace_core.numerics.arrays import unit_rows
 from tests.core.fusion.helpers import planted, solve, view
+from tests.core.queries.helpers import flexible_model
 
 LIMIT = 1 << 20
 
@@ -48,7 +53,7 @@ def test_a_model_comes_back_whole(model, content):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"meta": {"version": 2, "views": 7}}, "format version 2"),
+        ({"meta": {"version": 3, "views": 7}}, "format version 3"),
         ({"meta": {"kind": "other"}}, "meta.kind"),
         ({"a.mean": None}, "no array a.mean"),
         ({"a.mean": np.array([{}, {}, {}])}, "not numbers"),
@@ -74,3 +79,58 @@ def test_damage_is_refused_or_harmless(model, content, place, junk):
     except InputError:
         return
     np.testing.assert_equal(pack_model(found), pack_model(model))
+
+
+def reread(model):
+    write_model(model, file := io.BytesIO())
+    return read_model(io.BytesIO(file.getvalue()), LIMIT)
+
+
+def test_a_version_1_file_opens(model, content):
+    added = "log_input unit_output residual inverse_residual imputer crowding reach"
+    meta, arrays = pack_model(model)
+    views = {n: {k: v[k] for k in v if k not in added.split()} for n, v in meta["views"].items()}
+    old = {"format": "cospace-model", "version": 1, "kind": "embedding", "hubness": model.hubness}
+    np.testing.assert_equal(pack_model(unpack_model(old | {"views": views}, arrays))[1], arrays)
+    opened = read_model(edited(content, {"version": 1, "views": views}), LIMIT)
+    np.testing.assert_equal(pack_model(opened)[1], arrays)
+
+
+def test_every_step_comes_back_and_does_what_its_formula_says():
+    model, counts = flexible_model()
+    model = reread(model)
+    view = model.views["a"]
+
+    def bumps(z, residual):
+        heights = np.exp(-cdist(z, residual.centres, "sqeuclidean") / residual.widths)
+        return heights @ residual.weights
+
+    logs = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    z = unit_rows((unit_rows(logs) - view.map.mean) @ view.map.projection)
+    z = unit_rows(z + bumps(z, view.map.residual))
+    back = unit_rows(z @ view.inverse + bumps(z, view.inverse_residual) + view.map.mean)
+    for rows in (counts, csr_array(counts), counts.astype(np.float32)):
+        np.testing.assert_allclose(transform(model, "a", rows), z, atol=1e-5)
+        found = transform(model, "a", rows, "a")
+        np.testing.assert_allclose(found, np.expm1(back * view.length).clip(0), 1e-3, 1e-3)
+    assert model.verdict == "ambiguous"
+    with pytest.raises(InputError, match="negative value in row 0"):
+        transform(model, "a", -counts)
+
+
+def test_a_view_without_a_map_is_searched_but_takes_no_new_rows():
+    model = reread(flexible_model()[0])
+    assert match(model, "a", "graph", 1).indices[:, 0].tolist() == list(range(40))
+    with pytest.raises(InputError, match="no map for new rows"):
+        transform(model, "graph", np.ones((1, 3)))
+
+
+def test_without_its_rows_a_model_only_transforms(model):
+    bare = reread(without_rows(model))
+    for name, columns in (("a", 3), ("b", 30), ("c", 5)):
+        rows = np.random.default_rng(0).uniform(size=(4, columns))
+        np.testing.assert_array_equal(transform(bare, name, rows), transform(model, name, rows))
+    assert (bare.views["a"].ids, bare.views["a"].labels) == (None, None)
+    with pytest.raises(InputError, match="without the fitted rows"):
+        match(bare, "c", "a", 1, rows)
+    assert match(bare, "c", "c", 1, rows, rows).indices[:, 0].tolist() == [0, 1, 2, 3]

@@ -24,6 +24,8 @@ from cospace_core.schema import Options
 
 router = APIRouter()
 
+_SUPPORT = "For each query, from 0 to 1. Below 0.5, the other side has nothing like it."
+
 
 def _example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
@@ -58,6 +60,7 @@ class Matches(BaseModel):
     indices: list[list[int]]
     ids: list[list[Id]] = Field(description="The row numbers, where the rows have no ids.")
     scores: list[list[float]] = Field(description="Best first: CSLS, or minus the distance.")
+    support: list[float] = Field(description=_SUPPORT)
 
 
 class Labelled(BaseModel):
@@ -65,6 +68,7 @@ class Labelled(BaseModel):
     classes: list[Id]
     probabilities: list[list[float]] = Field(description="One column for each of `classes`.")
     method: str
+    support: list[float] = Field(description=_SUPPORT)
 
 
 @router.post(
@@ -105,7 +109,7 @@ def _match(service: Service, model: Model, body: MatchRequest) -> Response:
     found = match(model, body.view, body.to, body.k, _values(data), _values(corpus))
     names = (corpus or model.views[body.to]).ids
     ids = found.indices if names is None else _pick(names, found.indices)
-    return json_answer({"indices": found.indices, "ids": ids, "scores": found.scores})
+    return json_answer(found._asdict() | {"ids": ids})
 
 
 def _classify(service: Service, model: Model, body: ClassifyRequest) -> Response:

@@ -19,8 +19,10 @@ from cospace_core.model.queries.classifiers import (
 from cospace_core.model.queries.memo import remember
 from cospace_core.model.queries.options import ClassifyOptions
 from cospace_core.model.queries.smoothing import Smoother, fit_smoother
-from cospace_core.model.queries.transform import embed_rows, find_view
+from cospace_core.model.queries.transform import embed_rows, find_view, fitted_rows
+from cospace_core.model.support import spacing, support
 from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.index import Index
 
 _PAPER_VOTERS = 5
 _TAUGHT_ROWS = 20_000
@@ -30,12 +32,14 @@ _SMOOTHED_ROWS = 5000
 
 @dataclass(frozen=True)
 class Classification:
-    """`probabilities` has a column for each of `classes`."""
+    """`probabilities` has a column for each of `classes`. Where `support` is below 0.5, no view
+    of `train_on` has anything like the row, and its label is a guess."""
 
     labels: list[Id]
     classes: list[Id]
     probabilities: Array
     method: str
+    support: Array
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,19 @@ def classify(model: Model, options: ClassifyOptions, data: Matrix | None = None)
         )
         probabilities, method = chosen.probabilities(rows), chosen.classifier.method
     labels = [examples.classes[code] for code in probabilities.argmax(axis=1)]
-    return Classification(labels, examples.classes, probabilities, method)
+    return Classification(
+        labels, examples.classes, probabilities, method, _support(model, options, rows)
+    )
+
+
+def _support(model: Model, options: ClassifyOptions, rows: Array) -> Array:
+    def in_view(name: str) -> Array:
+        fitted = model.views[name].embedding
+        index, apart = remember(model, ("support", name), lambda: (Index(fitted), spacing(fitted)))
+        apart = model.views[name].reach.get(options.view, apart)
+        return support(np.sqrt(-index.nearest(rows, 1).scores[:, 0]), apart)
+
+    return np.asarray(np.max([in_view(name) for name in set(options.train_on)], axis=0))
 
 
 def classify_cost(model: Model, options: ClassifyOptions, rows: int) -> tuple[int, int]:
@@ -101,6 +117,8 @@ def labelled_examples(model: Model, view: str, train_on: Sequence[str]) -> Examp
 
 def _gather(model: Model, view: str, train_on: Sequence[str]) -> Examples:
     views = [find_view(model, name, "train_on") for name in train_on]
+    for name in model.views:
+        fitted_rows(model, name)
     objects = objects_of_views(model)
     count = max(int(found.max()) for found in objects.values()) + 1
     given = {label for fitted in views for label in fitted.labels or () if label is not None}

@@ -10,7 +10,7 @@ from cospace_core.data.table import Id, Label, Table, check_lengths, find_rows
 from cospace_core.errors import InputError
 from cospace_core.model.fitted import Model
 from cospace_core.model.queries.classify import classify
-from cospace_core.model.queries.match import match_embedded
+from cospace_core.model.queries.match import matcher_for
 from cospace_core.model.queries.options import ClassifyOptions, EvaluateOptions
 from cospace_core.model.queries.transform import embed_rows, find_view
 from cospace_core.numerics.arrays import Array
@@ -66,7 +66,8 @@ def evaluate(
         return Evaluation(accuracy=accuracy)
     first, second = np.asarray(queries.values), np.asarray(targets.values)
     asked, positions = np.unique(found[:, 0], return_inverse=True)
-    best = match_embedded(model, options.view, first[asked], second, max(options.k)).indices
+    matcher = matcher_for(model, options.view, options.to, None if corpus is None else second)
+    best = matcher.search(first[asked], max(options.k)).indices
     some = found[np.random.default_rng(0).permutation(len(found))[:_MEASURED_PAIRS]]
     return Evaluation(
         pairs=len(found),

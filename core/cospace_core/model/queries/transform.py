@@ -9,8 +9,9 @@ import numpy as np
 from cospace_core.data.columns import column_order, take_columns
 from cospace_core.data.table import Id, Table, check_finite
 from cospace_core.errors import InputError
-from cospace_core.model.fitted import Dissimilarities, FittedView, Landmarks, Model, check_metric
-from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.model.fitted import FittedView, Model, check_counts, check_metric
+from cospace_core.model.maps import Dissimilarities, Landmarks, apply_steps
+from cospace_core.numerics.arrays import Array, Matrix, dense
 
 # Of the fitted rows' size. Searches square it, in single precision.
 _FARTHEST = 1e15
@@ -18,16 +19,9 @@ _FARTHEST = 1e15
 
 def transform(model: Model, view: str, rows: Matrix, to: str | None = None) -> Array:
     """Each row's place depends on that row alone. The answer keeps the rows' precision."""
-    output_columns(model, view, rows.shape[1], to)
+    columns = output_columns(model, view, rows.shape[1], to)
     embedding = embed_rows(model, view, rows)
-    if to is None:
-        return embedding
-    target = model.views[to]
-    assert target.inverse is not None
-    back: Array = embedding @ target.inverse.astype(embedding.dtype, copy=False)
-    back += target.map.mean
-    back *= target.length
-    return back
+    return embedding if to is None else apply_steps(model.views[to].way_back, embedding, columns)
 
 
 def transform_piece(model: Model, view: str, rows: Matrix, to: str | None, first: int) -> Array:
@@ -79,15 +73,32 @@ def in_fitted_order(model: Model, view: str, table: Table, field: str = "data") 
     return take_columns(table, column_order(table.column_names, wanted, (field, f"view {view!r}")))
 
 
+def fitted_rows(model: Model, view: str, field: str | None = None) -> Array:
+    """A view's fitted rows in the common space. `field` is where others could be given."""
+    rows = find_view(model, view, "view").embedding
+    if not len(rows):
+        instead = f"Give {field}, or use" if field else "Use"
+        raise InputError(
+            "no_fitted_rows",
+            f"This model was saved without the fitted rows of view {view!r}. {instead} the whole "
+            "model.",
+        )
+    return rows
+
+
 def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data") -> Array:
     """The rows in the common space, or without `rows` the view's fitted ones."""
     fitted = find_view(model, view, "view")
     if rows is None:
-        return fitted.embedding
+        return fitted_rows(model, view, field)
     _check_columns(fitted, view, rows.shape[1], field)
     distances = fitted.map.distances
+    if fitted.map.imputer is not None:
+        rows = fitted.map.imputer.fill(dense(rows))
     if distances is not None:
         check_finite(rows, field)
+    if fitted.map.log_input:
+        check_counts(rows, field)
     if isinstance(distances, Landmarks):
         check_metric(distances.metric, rows, field)
     elif distances is not None and rows.shape[0] and rows.min() < -1e-3 * abs(rows.max()):
@@ -95,7 +106,7 @@ def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data"
     with np.errstate(all="ignore"):
         embedding = fitted.map.apply(rows)
     # A bad value shows in the embedding, which is smaller to search than the rows.
-    usual = float(np.abs(fitted.embedding[:8]).max()) or 1.0
+    usual = float(np.abs(fitted.embedding[:8]).max(initial=0)) or 1.0
     farthest = np.maximum(embedding.max(initial=0), -embedding.min(initial=0))
     if not float(farthest) < _FARTHEST * usual:
         check_finite(rows, field)
@@ -105,11 +116,17 @@ def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data"
 
 def _check_columns(fitted: FittedView, name: str, columns: int, field: str) -> None:
     distances, expected = fitted.map.distances, len(fitted.map.mean)
+    if fitted.map.is_absent:
+        raise InputError(
+            "no_map",
+            f"View {name!r} has no map for new rows: its rows were matched by their links to each "
+            f"other. Leave {field} out to use the fitted rows, or run a job with the new ones.",
+        )
     if isinstance(distances, Dissimilarities):
-        if columns in (expected, len(fitted.embedding)):
+        if columns in (expected, len(fitted.embedding) or expected):
             return
         wanted = f"dissimilarities to its {expected} training rows"
-        if expected != len(fitted.embedding):
+        if len(fitted.embedding) not in (0, expected):
             wanted += f", or to all of its {len(fitted.embedding)} rows"
     else:
         expected = expected if distances is None else distances.points.shape[1]
