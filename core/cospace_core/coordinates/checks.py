@@ -11,7 +11,7 @@ from cospace_core.data.table import check_finite, check_lengths, check_spread
 from cospace_core.data.views import View
 from cospace_core.errors import InputError
 from cospace_core.model.fitted import check_metric
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.numerics.parallel import blocks
 
 # Other metrics place rows by their distances to this many training rows, so no n x n matrix.
@@ -83,15 +83,43 @@ def check_layout(view: View) -> View:
         return view
     table = in_row_order(view.table, view.place)
     # A graph's header may be an edge list's, which does not name the nodes.
-    table = replace(table, column_names=None) if view.options.kind == "graph" else table
-    return replace(view, table=table)
+    if view.options.kind == "graph":
+        return replace(view, table=replace(table, column_names=None))
+    return replace(view, table=replace(table, values=_mirrored(table.values)))
 
 
-def check_values(view: View) -> None:
-    """Refuse numbers that mean nothing for the view's kind and metric."""
+def _mirrored(values: Matrix) -> Matrix:
+    """Dissimilarities are often saved as one triangle, with zeros in the other."""
+    if not isinstance(values, np.ndarray) or not 1 < len(values) == values.shape[1]:
+        return values
+    for rows in (values, values.T):
+        if not any(row[index:].any() for index, row in enumerate(rows)):
+            return np.asarray(values + values.T)
+    return values
+
+
+def zero_row_notes(view: View) -> list[str]:
+    """All-zero rows have no direction and no shares, so these metrics cannot place them."""
+    if view.options.metric not in ("cosine", "braycurtis"):
+        return []
+    empty = np.flatnonzero(view.table.values.astype(bool).sum(axis=1) == 0)
+    if not empty.size:
+        return []
+    first = f"row {empty[0]}" if view.table.ids is None else repr(view.table.ids[empty[0]])[:100]
+    return [
+        f"{view.place} has {empty.size} rows of only zeros, the first being {first}. Under "
+        f"{view.options.metric} they are equally far from all others, so their places say nothing."
+    ]
+
+
+def check_values(view: View, missing: bool = False) -> None:
+    """Refuse numbers that mean nothing for the view's kind and metric.
+
+    With `missing`, dense features may hold NaN.
+    """
     table = view.table
     check_lengths(table.rows, view.place, ids=table.ids, labels=table.labels)
-    _check_size(view)
+    _check_size(view, missing and view.options.kind == "features")
     if view.options.kind == "dissimilarities":
         _check_dissimilarities(view)
     if view.options.kind != "graph":
@@ -100,13 +128,15 @@ def check_values(view: View) -> None:
         check_metric(view.options.metric, table.values, view.place)
 
 
-def _check_size(view: View) -> None:
+def _check_size(view: View, missing: bool) -> None:
     values = view.table.values
     entries = values if isinstance(values, np.ndarray) else values.data
     size = max(float(entries.max(initial=0)), -float(entries.min(initial=0)))
+    if not np.isfinite(size):
+        check_finite(values, view.place, view.table.column_names, missing)
+        size = float(np.fmax.reduce(np.abs(entries), axis=None, initial=0))
     if size == 0 or 1 / _LARGEST < size < _LARGEST:
         return
-    check_finite(values, view.place)
     raise InputError(
         "not_finite",
         f"{view.place} has values of size {size:g}, too {'large' if size > 1 else 'small'} to "

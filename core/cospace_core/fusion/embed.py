@@ -9,16 +9,19 @@ from cospace_core.coordinates.scaling import Coordinates, fit_coordinates
 from cospace_core.data.table import Table
 from cospace_core.data.views import View, ViewOptions
 from cospace_core.fusion.checks import Problem, check_embedding
+from cospace_core.fusion.dependence import given_groups, serial_order
 from cospace_core.fusion.gcca import Fit, fit_gcca
 from cospace_core.fusion.heldout import make_folds
+from cospace_core.fusion.incomplete import missing_values
 from cospace_core.fusion.moments import Objects, Turn, measure_moments
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.fusion.report import EmbeddingReport
+from cospace_core.fusion.report import EmbeddingReport, HeldOut
 from cospace_core.fusion.selection import Selection, Settings
 from cospace_core.fusion.summary import summarize
 from cospace_core.fusion.views import MDS_VALUES, most_axes
 from cospace_core.model.fitted import FittedView, Model, fit_view
-from cospace_core.numerics.arrays import Array, column_signs, unit_rows
+from cospace_core.numerics.arrays import Array, column_signs, dense, unit_rows
+from cospace_core.numerics.imputation import fit_imputer
 from cospace_core.numerics.parallel import parallel_map
 from cospace_core.solution import Progress, Solution, no_progress
 
@@ -42,7 +45,9 @@ def embed(
     objects, units = _training_objects(problem, scalings)
     moments = measure_moments(objects)
     widths = [len(scaling.axes.eigenvalues) for scaling in scalings]
-    selection = Selection(make_folds(objects, moments, rng), widths, len(problem.training), options)
+    groups, order = given_groups(problem), serial_order(problem, objects)
+    folds = make_folds(objects, moments, rng, groups, order)
+    selection = Selection(folds, widths, len(problem.training), options)
     del objects
     settings = selection.choose(lambda done: progress("choose", 0.5 + 0.3 * done))
     assert settings.dimension is not None
@@ -53,7 +58,8 @@ def embed(
     ).leading(settings.dimension, settings.weighting)
     fit = replace(fit, weights=[part / unit for part, unit in zip(fit.weights, units, strict=True)])
     fitted = _fit_views(problem, scalings, fit, settings)
-    report = summarize(problem, options, scalings, selection, settings, fit, fitted)
+    held_out: HeldOut = "groups" if groups is not None else "rows" if order is None else "blocks"
+    report = summarize(problem, options, scalings, selection, settings, fit, fitted, held_out)
     names = [view.name for view in problem.views]
     model = Model("embedding", dict(zip(names, fitted, strict=True)), settings.unit_embedding)
     arrays = _consensus(problem, fitted)
@@ -74,7 +80,14 @@ def _scale_views(
         rows = problem.training_rows(index)
         rows = rows[rows >= 0] if options.train_rows else np.sort(rows[rows >= 0])
         count = most_axes(view, options, len(problem.views), len(rows))
-        scalings.append(fit_coordinates(view, rows, count, exact, rng))
+        imputer = None
+        if isinstance(values := view.table.values, np.ndarray) and missing_values(view).any():
+            imputer = fit_imputer(values[rows])
+            view = replace(view, table=replace(view.table, values=imputer.fill(values)))
+        found = fit_coordinates(view, rows, count, exact, rng)
+        scalings.append(
+            replace(found, map=replace(found.map, imputer=imputer)) if imputer else found
+        )
     return scalings
 
 
@@ -82,7 +95,7 @@ def _training_objects(
     problem: Problem, scalings: Sequence[Coordinates]
 ) -> tuple[Objects, list[float]]:
     """The training objects' coordinates, and the unit that each view was divided by."""
-    rows = problem.join.rows[:, problem.training]
+    rows = problem.rows[:, problem.training]
     dtype = np.result_type(*(scaling.rows for scaling in scalings))
     views, units, turns = [], [], {}
     for index, (scaling, own) in enumerate(zip(scalings, rows, strict=True)):
@@ -119,6 +132,8 @@ def _fit_views(
             unit_embedding=settings.unit_embedding,
         )
         embedding = unit_rows(embedding) if settings.unit_embedding else embedding
+        if view_map.imputer is not None:
+            table = replace(table, values=view_map.imputer.fill(dense(table.values)))
         return fit_view(view_map, table, embedding)
 
     return parallel_map(fit_one, range(len(scalings)))
@@ -132,8 +147,9 @@ def _consensus(problem: Problem, fitted: Sequence[FittedView]) -> dict[str, Arra
     arrays = {"consensus": consensus}
     for index, view in enumerate(problem.views):
         arrays[f"{view.name}.objects"] = objects = join.objects_of(index)
-        consensus[objects] += fitted[index].embedding
-    consensus /= (join.rows >= 0).sum(axis=0, dtype=dtype)[:, None]
+        embedding, observed = fitted[index].embedding, problem.rows[index, objects] >= 0
+        consensus[objects] += embedding if observed.all() else embedding * observed[:, None]
+    consensus /= (problem.rows >= 0).sum(axis=0, dtype=dtype).clip(1)[:, None]
     return arrays
 
 

@@ -29,15 +29,22 @@ class Objects:
     """Each view's coordinates for the same objects, with its centre where `present` is false.
 
     A view in `turns` holds rows that have yet to be turned. Any other view's centre is 0.
+    Held-out objects that depend on each other have `groups`, and stand in order within them.
     """
 
     coordinates: Sequence[Array]
     present: Array
     turns: Mapping[int, Turn] = field(default_factory=dict)
+    groups: Array | None = None
 
     def take(self, chosen: Array) -> "Objects":
         views = [self.turned(k, self.centred(k, chosen)) for k in range(len(self.coordinates))]
         return Objects(views, self.present[:, chosen])
+
+    def leading(self, view: int, chosen: Array, count: int) -> Array:
+        if view not in self.turns:
+            return self.coordinates[view][chosen, :count]
+        return np.asarray(self.centred(view, chosen) @ self.turns[view].axes[:, :count])
 
     def centred(self, view: int, chosen: Array | slice) -> Array:
         rows = self.coordinates[view][chosen]

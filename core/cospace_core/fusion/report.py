@@ -1,8 +1,12 @@
 """What an embedding reports beside its arrays."""
 
+from typing import Literal, TypeAlias
+
 from pydantic import Field
 
 from cospace_core.schema import Quality, Report
+
+HeldOut: TypeAlias = Literal["rows", "blocks", "groups"]
 
 
 class EmbeddingSettings(Report):
@@ -18,6 +22,7 @@ class ViewReport(Report):
     training_rows: int
     missing_objects: int = Field(description="Objects that only other views have.")
     unpaired_rows: int = Field(description="Rows that no other view has; left out of training.")
+    missing_share: float = Field(default=0, description="The share of its values that are missing.")
     unit_input: bool
     mds_dimension: int
     spectrum: list[float] = Field(description="The leading MDS eigenvalues, in the view's units.")
@@ -51,6 +56,10 @@ class EmbeddingReport(Report):
     )
     objects: int
     training_objects: int
+    held_out: HeldOut = Field(
+        default="rows",
+        description="What the folds were made of: random rows, blocks of rows, or groups.",
+    )
     settings: EmbeddingSettings
     views: dict[str, ViewReport]
     notes: list[str] = Field(default=[], description="Where the input changed what was asked.")

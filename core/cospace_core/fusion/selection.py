@@ -11,11 +11,11 @@ from cospace_core.fusion.heldout import Fold, at_unit_length, heldout_correlatio
 from cospace_core.fusion.moments import Objects
 from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.fusion.verdict import CLEAR_SIGNIFICANCE
+from cospace_core.fusion.views import MOST_DIMENSIONS
 from cospace_core.numerics.parallel import parallel_map
 
 _SHRINKAGES = (1e-6, 0.01, 0.1, 0.5, 0.9, 0.99)
 _WEIGHTINGS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
-_MOST_DIMENSIONS = 256
 # Fewer axes than this lose too much by dropping a row's length.
 _UNIT_DIMENSIONS = 8
 # A change must gain this much mean reciprocal rank; less is within the folds' own noise.
@@ -135,7 +135,7 @@ class Selection:
     def _fitted(self, settings: Settings) -> list[Fit]:
         key = settings.mds_dimension, settings.regularization
         if key not in self._fits:
-            count = self._given.get("dimension", _MOST_DIMENSIONS)
+            count = self._given.get("dimension", MOST_DIMENSIONS)
             self._fits[key] = parallel_map(
                 lambda fold: fit_gcca(fold.covariance, *key, count, exact=False), self._folds
             )

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from cospace_core.coordinates.checks import zero_row_notes
 from cospace_core.coordinates.scaling import Coordinates
 from cospace_core.fusion.checks import Problem
 from cospace_core.fusion.distortion import commensurability_error, fidelity_errors
 from cospace_core.fusion.gcca import Fit
 from cospace_core.fusion.heldout import at_unit_length, heldout_correlations, match_view, view_gains
+from cospace_core.fusion.incomplete import missing_values
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.fusion.report import EmbeddingReport, EmbeddingSettings, ViewReport
+from cospace_core.fusion.report import EmbeddingReport, EmbeddingSettings, HeldOut, ViewReport
 from cospace_core.fusion.selection import Selection, Settings
-from cospace_core.fusion.verdict import judge
+from cospace_core.fusion.verdict import FEW_OBJECTS, judge
 from cospace_core.fusion.views import MDS_VALUES
 from cospace_core.model.fitted import FittedView
 from cospace_core.numerics.parallel import parallel_map
@@ -26,6 +28,7 @@ def summarize(
     settings: Settings,
     fit: Fit,
     fitted: Sequence[FittedView],
+    held_out: HeldOut,
 ) -> EmbeddingReport:
     names = [view.name for view in problem.views]
     embeddings = [view.embedding for view in fitted]
@@ -35,13 +38,14 @@ def summarize(
     matchings = parallel_map(lambda view: match_view(folds, view), range(len(names)))
     gains = view_gains(folds, matchings)
     fidelity = fidelity_errors(scalings, embeddings)
-    present = problem.join.rows >= 0
+    present = problem.rows >= 0
     views = {
         name: ViewReport(
             rows=len(embeddings[k]),
             training_rows=int(present[k, problem.training].sum()),
             missing_objects=int((~present[k]).sum()),
             unpaired_rows=int((present[k] & (present.sum(axis=0) == 1)).sum()),
+            missing_share=missing_values(problem.views[k]).mean() / problem.views[k].table.columns,
             unit_input=fitted[k].map.unit_input,
             mds_dimension=len(fit.weights[k]),
             spectrum=scalings[k].axes.eigenvalues.tolist(),
@@ -57,23 +61,43 @@ def summarize(
         dimension=len(fit.correlations),
         unit_input=bool(features) and all(view.unit_input for view in features),
         unit_embedding=settings.unit_embedding,
-        quality=judge(dict(zip(names, matchings, strict=True)), heldout, fit.correlations),
+        quality=judge(
+            dict(zip(names, matchings, strict=True)),
+            heldout,
+            fit.correlations,
+            held_out,
+            _scarce(problem, scalings),
+        ),
         correlations=fit.correlations.tolist(),
         heldout_correlations=heldout.tolist(),
         fidelity_error=float(np.mean(fidelity)),
         commensurability_error=commensurability_error(
-            embeddings, problem.join.rows[:, problem.training]
+            embeddings, problem.rows[:, problem.training]
         ),
         objects=present.shape[1],
         training_objects=len(problem.training),
+        held_out=held_out,
         settings=EmbeddingSettings(
             mds_dimension=settings.mds_dimension,
             regularization=settings.regularization,
             weighting=settings.weighting,
         ),
         views=views,
-        notes=[*_notes(options, len(fit.correlations), views), *_join_notes(problem)],
+        notes=[*_notes(options, len(fit.correlations), views), *_input_notes(problem, held_out)],
     )
+
+
+def _scarce(problem: Problem, scalings: Sequence[Coordinates]) -> dict[str, float]:
+    """For each view with more directions than its few objects, how much of a new row's variance
+    the objects span. Row i lies `1 / sqrt(G+_ii)` from the others' span, for the Gram matrix G."""
+    spans = {}
+    for index, (view, found) in enumerate(zip(problem.views, scalings, strict=True)):
+        rows, squares = problem.training_rows(index), found.axes.eigenvalues
+        rows = rows[rows >= 0]
+        if len(squares) + 1 == len(rows) < FEW_OBJECTS:
+            unspanned = 1 / np.square(found.array()[rows] / squares).sum(axis=1)
+            spans[view.name] = float(1 - unspanned.mean() * len(squares) / squares.sum())
+    return spans
 
 
 def _notes(
@@ -103,7 +127,18 @@ def _notes(
             )
 
 
-def _join_notes(problem: Problem) -> Iterator[str]:
+def _input_notes(problem: Problem, held_out: HeldOut) -> Iterator[str]:
+    yield from problem.notes
+    for view in problem.views:
+        yield from zero_row_notes(view)
+        if (gaps := missing_values(view)).any():
+            yield (
+                f"{view.place} lacks {gaps.sum()} of its {view.table.values.size} values. They "
+                "are estimated from the rest of their rows, and the "
+                f"{(gaps == view.table.columns).sum()} rows that lack all count as absent."
+            )
+    if held_out == "blocks":
+        yield "Neighbouring rows resemble each other, so whole blocks of rows were held out."
     bare = [view.name for view in problem.views if view.table.ids is None]
     if 0 < len(bare) < len(problem.views):
         yield f"Rows are joined by position, not by id, because view {bare[0]!r} has no ids."

@@ -125,7 +125,8 @@ def test_refitting_on_shuffled_rows_keeps_signs_and_order():
     ("views", "options", "code", "words"),
     [
         ([A], {}, "too_few_views", "two views"),
-        ([A, changed(B, (4, 2), np.nan)], {}, "not_finite", "'b' has nan at row 4, column 2"),
+        ([A, changed(B, (4, 2), np.inf)], {}, "not_finite", "'b' has inf at row 4, column 2"),
+        ([matrix(changed(D, (4, 2), np.nan)), B], {}, "not_finite", "nan at row 4, column 2"),
         ([A, np.ones((60, 2))], {}, "no_spread", "'b'"),
         ([A[:1], B[:1]], {}, "no_spread", "two rows"),
         ([changed(A, np.s_[:9], 1), B], {"train_rows": [0, 1, 2]}, "no_spread", "training rows"),
@@ -140,7 +141,7 @@ def test_refitting_on_shuffled_rows_keeps_signs_and_order():
         ([matrix(A), B], {}, "not_square", "60 rows and 6 columns"),
         ([matrix(np.exp(-D)), B], {}, "not_dissimilarities", "diagonal"),
         ([matrix(changed(D, (3, 1), -1)), B], {}, "not_dissimilarities", "row 3, column 1"),
-        ([matrix(np.triu(D)), B], {}, "not_symmetric", "both triangles"),
+        ([matrix(D + np.triu(D)), B], {}, "not_symmetric", "both triangles"),
         ([view(D, kind="dissimilarities", metric="cosine"), B], {}, "bad_view", "metric"),
         ([view(A, metric="jensenshannon"), B], {}, "bad_metric", "negative"),
         ([np.eye(9), np.eye(9)], {}, "no_spread", "equally far apart"),

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from cospace_core.data.categories import with_indicators
 from cospace_core.data.columns import column_order, take_columns
 from cospace_core.data.table import Id, Table, check_finite
 from cospace_core.errors import InputError
@@ -62,9 +63,10 @@ def find_view(model: Model, name: str, field: str) -> FittedView:
 
 def in_fitted_order(model: Model, view: str, table: Table, field: str = "data") -> Table:
     """The table with its named columns where the view expects them."""
+    fitted = find_view(model, view, "to" if field == "corpus" else "view")
+    table = with_indicators(table, fitted.column_names)
     if table.column_names is None:
         return table
-    fitted = find_view(model, view, "to" if field == "corpus" else "view")
     wanted: Sequence[Id] | None = fitted.column_names
     if isinstance(distances := fitted.map.distances, Dissimilarities):
         wanted = fitted.ids or wanted
