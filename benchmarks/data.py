@@ -1,6 +1,7 @@
 """The folder of real data, which is not part of the project."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,12 @@ from cospace_core.numerics.arrays import Array
 
 class MissingDataError(FileNotFoundError):
     """The task that needs this file is skipped."""
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path) -> dict[str, Array]:
+    with np.load(path) as stored:
+        return dict(stored)
 
 
 @dataclass(frozen=True)
@@ -22,8 +29,7 @@ class DataFolder:
         return self.root / name
 
     def arrays(self, name: str) -> dict[str, Array]:
-        with np.load(self.path(f"{name}.npz")) as stored:
-            return dict(stored)
+        return _load(self.path(f"{name}.npz"))
 
     def vectors(self, name: str) -> Array:
         """A matrix that is stored in 8 bits, as float32."""
