@@ -6,17 +6,14 @@ import structlog
 from redis import OutOfMemoryError
 
 from cospace_core.alignment import align as alignment
-from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.data.table import Table
 from cospace_core.errors import InputError
 from cospace_core.fusion import embed as fusion
-from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.numerics.parallel import use_cores
 from cospace_core.schema import Report
-from cospace_core.shared_features import align_by_name
 from cospace_core.solution import Progress, Solution
 from cospace_worker.attempt import Attempt, current_attempt
-from cospace_worker.spec import ANCHORS, Spec
+from cospace_worker.spec import Spec
 from cospace_worker.store.errors import StoreError
 
 log = structlog.get_logger()
@@ -34,11 +31,7 @@ def solve(ticket: str) -> None:
 
 
 def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> Solution[Report]:
-    if spec.kind == "embedding":
-        return fusion.embed(spec.views(tables), EmbeddingOptions(**spec.options), progress)
-    options = AlignmentOptions(**spec.options)
-    source, target = tables["source"], tables["target"]
-    return align_by_name(source, target, options, tables.get(ANCHORS), progress)
+    return spec.solve(tables, progress)
 
 
 def warm_up() -> None:

@@ -1,40 +1,71 @@
 """Refuses a job that is wrong or cannot fit, and chooses a lane for one that can run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.alignment.checks import (
-    DENSE_COUPLING_ENTRIES,
-    check_alignment,
-    estimate_alignment_bytes,
-)
-from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.data.columns import shared_order
-from cospace_core.data.table import Table
+from cospace_app.submission.requests import JobRequest
+from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
 from cospace_core.errors import InputError
-from cospace_core.fusion.checks import check_embedding, estimate_embedding_bytes
-from cospace_core.fusion.options import EmbeddingOptions
+from cospace_core.jobs import split_view
 from cospace_core.numerics.arrays import Array
 from cospace_worker.settings import Settings, readable_size
-from cospace_worker.spec import ANCHORS, Spec
+from cospace_worker.spec import Input, Spec
 from cospace_worker.store.blobs import Blobs
-from cospace_worker.store.tables import TableInfo
+from cospace_worker.store.tables import StoredTable, TableInfo, write_table
 from cospace_worker.store.tickets import Lane
 
 _FETCH_BYTES = 8 << 20
+# An id, a label, and a few entries of a coupling.
+_BYTES_A_ROW = 200
 _SHORT_ROWS = 2000
 _SHORT_BYTES = 2 << 20
 
 
-def check_job(spec: Spec, infos: Mapping[str, TableInfo], blobs: Blobs, settings: Settings) -> None:
+@dataclass(frozen=True)
+class Admitted:
+    """`tables` holds each of the spec's inputs."""
+
+    spec: Spec
+    tables: Mapping[str, StoredTable]
+    lane: Lane
+    result_bytes: int
+
+
+def admit(
+    request: JobRequest,
+    tables: Mapping[str, StoredTable],
+    blobs: Blobs,
+    settings: Settings,
+    draft: Callable[[str], object],
+) -> Admitted:
+    """`tables` holds each of the request's parts. `draft` is told of each blob written here."""
+    inputs = {name: Input(tables[name].blob, **it.fields) for name, it in request.parts().items()}
+    if request.splits:
+        name, whole = next(iter(inputs.items()))
+        _check_fits(2 * tables[name].info.bytes, settings, "at least")
+        pieces, stored = {}, {}
+        for view, (it, table) in split_view(whole, whole.load(blobs), settings.max_views).items():
+            stored[view] = write_table(blobs, table, tables[name].info.read)
+            draft(stored[view].blob)
+            pieces[view] = Input(stored[view].blob, **vars(it))
+        del inputs[name]
+        inputs, tables = pieces | inputs, stored | {other: tables[other] for other in inputs}
+    spec = Spec(request.kind, request.options(), inputs)
+    infos = {name: table.info for name, table in tables.items()}
+    result_bytes = check_job(spec, infos, blobs, settings)
+    return Admitted(spec, tables, choose_lane(spec, infos), result_bytes)
+
+
+def check_job(spec: Spec, infos: Mapping[str, TableInfo], blobs: Blobs, settings: Settings) -> int:
+    """Returns about how many bytes the result takes."""
     inputs = sum(info.bytes for info in infos.values())
     _check_fits(inputs, settings, "at least")
-    tables = {
-        name: given.load(blobs, _stand_in(infos[name], given.view.get("kind", "features")))
-        for name, given in spec.inputs.items()
-    }
-    _check_fits(inputs + _check_and_estimate(spec, tables), settings, "about")
+    tables = {name: it.load(blobs, _stand_in(infos[name], it)) for name, it in spec.inputs.items()}
+    estimate = spec.check(tables)
+    _check_fits(inputs + estimate.working, settings, "about")
+    return estimate.result + _BYTES_A_ROW * sum(info.rows for info in infos.values())
 
 
 def choose_lane(spec: Spec, infos: Mapping[str, TableInfo]) -> Lane:
@@ -47,29 +78,18 @@ def choose_lane(spec: Spec, infos: Mapping[str, TableInfo]) -> Lane:
 def estimate_result_bytes(spec: Spec, infos: Mapping[str, TableInfo]) -> int:
     """Embeddings take about as much as their inputs, and a coupling a few entries a row."""
     total = sum(info.bytes + 200 * info.rows for info in infos.values())
-    entries = infos["source"].rows * infos["target"].rows if spec.kind == "alignment" else 0
-    return total + 4 * min(entries, DENSE_COUPLING_ENTRIES)
+    first, second = (infos[name].rows for name in spec.view_names[:2])
+    return total + 4 * min(first * second, DENSE_COUPLING_ENTRIES) * (spec.kind == "alignment")
 
 
-def _stand_in(info: TableInfo, kind: str) -> Array | None:
-    """Large features are not fetched: they were found finite when stored, so only their shape
+def _stand_in(info: TableInfo, given: Input) -> Array | None:
+    """Large features are not fetched where they were found finite when stored, so only their shape
     matters here. Equal rows are left for the solver to find."""
-    if kind != "features" or info.sparse or info.bytes <= _FETCH_BYTES or info.columns <= 2:
+    features = given.view.get("kind", "features") == "features" and not info.sparse
+    if not features or info.missing or info.bytes <= _FETCH_BYTES or info.columns <= 2:
         return None
     column = np.arange(1, info.rows + 1, dtype=info.dtype)[:, None]
     return np.broadcast_to(column, (info.rows, info.columns))
-
-
-def _check_and_estimate(spec: Spec, tables: Mapping[str, Table]) -> int:
-    if spec.kind == "embedding":
-        options = EmbeddingOptions(**spec.options)
-        return estimate_embedding_bytes(check_embedding(spec.views(tables), options), options)
-    source, target = tables["source"], tables["target"]
-    alignment = AlignmentOptions(**spec.options)
-    if alignment.shared_features:
-        shared_order(source, target)
-    check_alignment(source, target, alignment, tables.get(ANCHORS))
-    return estimate_alignment_bytes((source.rows, source.columns), (target.rows, target.columns))
 
 
 def _check_fits(needed: int, settings: Settings, precision: str) -> None:
