@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import Service
+from tests.harness import S3Server, Service
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +30,15 @@ def service(tmp_path_factory):
 @pytest.fixture(scope="session")
 def api(service):
     return service.api
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if not S3Server.program:
+        pytest.skip("put SeaweedFS's `weed` on PATH")
+    server = S3Server(tmp_path_factory.mktemp("s3"))
+    yield server
+    server.stop()
 
 
 @pytest.fixture

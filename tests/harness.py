@@ -1,19 +1,23 @@
 """Real processes for tests: the service, a pool and a bare Redis."""
 
 import io
+import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 
+import boto3
 import httpx
 import numpy as np
 import psutil
 import redis
+from botocore.config import Config
 from prometheus_client.parser import text_string_to_metric_families
 
 from cospace_worker.own_redis import own_redis_url
@@ -66,6 +70,12 @@ def is_gone(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
 
 
 def environment(**settings):
@@ -143,13 +153,20 @@ class Service(Program):
 class BareRedis(Program):
     """A Redis as an operator would run one apart from the service."""
 
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, program=None):
         folder.mkdir(parents=True, exist_ok=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        (port,) = free_ports(1)
         self.url = f"redis://127.0.0.1:{port}"
         self.client = redis.Redis.from_url(self.url, protocol=2)
-        command = [find_redis(), "--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder)]
+        command = [
+            program or find_redis(),
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--dir",
+            str(folder),
+        ]
         command += ["--logfile", "redis.log", "--save", "", "--appendonly", "yes"]
         super().__init__([*command, "--appendfsync", "no", *arguments], folder / "errors.log")
 
@@ -164,4 +181,53 @@ class BareRedis(Program):
     def _answers(self):
         with suppress(redis.RedisError):
             return self.client.ping()
+        return False
+
+
+class S3Server(Program):
+    """SeaweedFS, with one bucket. `env` leads a service to it, and to nowhere else."""
+
+    program = shutil.which("weed")
+    url = "s3://cospace"
+
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        user = {"name": "tests", "credentials": [{"accessKey": "tests", "secretKey": "tests"}]}
+        identities = folder / "s3.json"
+        identities.write_text(json.dumps({"identities": [user | {"actions": ["Admin"]}]}))
+        parts = ("master", "volume", "filer", "s3")
+        flags = [f"-{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+        ports = dict(zip(flags, free_ports(len(flags)), strict=True))
+        command = [self.program, "-logtostderr", "server", f"-dir={folder}", "-s3"]
+        command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+        command += [f"-s3.config={identities}", "-s3.port.iceberg=0", "-volume.max=100"]
+        command += ["-master.volumeSizeLimitMB=1000", *(f"{n}={it}" for n, it in ports.items())]
+        endpoint = f"http://127.0.0.1:{ports['-s3.port']}"
+        self.env = {
+            "AWS_ENDPOINT_URL": endpoint,
+            "AWS_ENDPOINT_URL_S3": endpoint,
+            "AWS_ACCESS_KEY_ID": "tests",
+            "AWS_SECRET_ACCESS_KEY": "tests",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "no_proxy": "127.0.0.1",
+        }
+        config = Config(retries={"max_attempts": 0}, proxies={})
+        session = boto3.Session("tests", "tests", region_name="us-east-1")
+        self.client = session.client("s3", endpoint_url=endpoint, config=config)
+        super().__init__(command, folder / "weed.log")
+        wait_until(self._makes_the_bucket)
+
+    def keys(self, prefix=""):
+        """Of the objects, and of any uploads that are unfinished."""
+        found = self.client.list_objects_v2(Bucket="cospace", Prefix=prefix).get("Contents", [])
+        found += self.client.list_multipart_uploads(Bucket="cospace").get("Uploads", [])
+        return sorted(it["Key"] for it in found if it["Key"].startswith(prefix))
+
+    def stop(self, by=signal.SIGKILL):
+        self.client.close()
+        return super().stop(by)
+
+    def _makes_the_bucket(self):
+        with suppress(Exception):
+            return self.client.create_bucket(Bucket="cospace")
         return False

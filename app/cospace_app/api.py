@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from importlib.metadata import version
@@ -14,9 +14,11 @@ from redis import RedisError
 from cospace_app import openapi, web
 from cospace_app.context import Service
 from cospace_app.guard import Guard
+from cospace_app.prefix import Prefixed
 from cospace_app.problems import install_handlers
 from cospace_app.routes import datasets, downloads, health, jobs, matches, models, submissions
-from cospace_worker.settings import Settings
+from cospace_worker.settings import Settings, SetupError
+from cospace_worker.store.errors import StoreError
 from cospace_worker.store.link import redis_url
 
 ROUTERS = [
@@ -47,6 +49,7 @@ def create_app(settings: Settings, stopping: threading.Event) -> FastAPI:
         app.include_router(router)
     install_handlers(app)
     app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Prefixed, settings=settings)
     describe, needs_key = app.openapi, settings.api_key is not None
     app.openapi = cache(lambda: openapi.complete(describe(), needs_key))  # type: ignore[method-assign]
     return app
@@ -57,7 +60,11 @@ async def _lifespan(
     settings: Settings, stopping: threading.Event, app: FastAPI
 ) -> AsyncIterator[None]:
     service = app.state.service = Service(settings, stopping)
-    chores = [service.changes.listen(redis_url(settings)), _sweep(service)]
+    chores = [
+        service.changes.listen(redis_url(settings)),
+        _repeat(service, _sweep),
+        _repeat(service, _tidy),
+    ]
     tasks = [asyncio.create_task(chore) for chore in chores]
     try:
         yield
@@ -68,15 +75,20 @@ async def _lifespan(
         service.spool.close()
 
 
-async def _sweep(service: Service) -> None:
-    """Pools sweep too, but there may be none."""
-
-    def sweep() -> None:
-        if service.drafts:
-            service.store.blobs.renew(service.drafts.copy())
-        service.store.upkeep.sweep()
-
+async def _repeat(service: Service, chore: Callable[[Service], None]) -> None:
     while True:
-        with suppress(RedisError):
-            await service.offload(sweep)
+        with suppress(RedisError, StoreError, SetupError, OSError):
+            await service.offload(partial(chore, service))
         await asyncio.sleep(service.settings.lease_seconds / 10)
+
+
+def _sweep(service: Service) -> None:
+    """Pools sweep too, but there may be none."""
+    if service.drafts:
+        service.store.blobs.renew(service.drafts.copy())
+    service.store.upkeep.sweep()
+
+
+def _tidy(service: Service) -> None:
+    """Apart from the sweep, which must not wait for a slow bucket."""
+    service.store.shelf.tidy()

@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO, Literal, TypeVar, cast
 
 from blake3 import blake3
 from fastapi import Request
@@ -20,6 +21,7 @@ from cospace_app.isolation import isolated
 from cospace_app.nesting import json_depth
 from cospace_app.problems import Problem, invalid
 from cospace_worker.settings import readable_size
+from cospace_worker.store.disks import check_room
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -69,15 +71,35 @@ def is_form(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
+class _FormParser(MultiPartParser):
+    """Keeps large files in the spool. Starlette would use the system's temporary folder."""
+
+    folder: str
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if part := self._current_part.file:
+            part.file.close()
+            spooled = SpooledTemporaryFile(self.spool_max_size, dir=self.folder)  # noqa: SIM115
+            part.file = cast(BinaryIO, spooled)
+            self._files_to_close_on_error.append(spooled)
+
+
 @asynccontextmanager
 async def read_form(request: Request) -> AsyncIterator[FormData]:
-    files = service_of(request).settings.max_views + 1
-    stream = _limited(request, "max_body_bytes")
+    service = service_of(request)
+    # Each view may bring a file of node features, and one of anchors.
+    files, stream = 3 * service.settings.max_views, _for_the_disk(request)
+    parser = _FormParser(request.headers, stream, max_files=files, max_fields=256 + 4 * files)
+    parser.folder = str(service.spool.folder)
     try:
-        form = await MultiPartParser(
-            request.headers, stream, max_files=files, max_fields=256
-        ).parse()
+        form = await parser.parse()
     except MultiPartException as error:
+        if error.message.startswith(("Too many", "Part exceeded")):
+            limit = (
+                "COSPACE_MAX_VIEWS sets it." if "many" in error.message else "Send JSON instead."
+            )
+            raise Problem(413, "too_large", f"{error.message} {limit}") from None
         raise Problem(400, "bad_form", f"The form cannot be read. {error.message}") from None
     try:
         yield form
@@ -99,7 +121,7 @@ async def stream_body(request: Request) -> AsyncIterator[AsyncIterator[bytes]]:
 
 @asynccontextmanager
 async def spool_body(request: Request) -> AsyncIterator[Upload]:
-    async with spool_chunks(service_of(request), _limited(request, "max_body_bytes")) as upload:
+    async with spool_chunks(service_of(request), _for_the_disk(request)) as upload:
         yield upload
 
 
@@ -122,6 +144,7 @@ async def spool_chunks(service: Service, chunks: AsyncIterator[bytes]) -> AsyncI
     path, digest, pending = service.spool.new_path(), blake3(), bytearray()
 
     def write() -> None:
+        check_room(path.parent, len(pending), service.settings)
         digest.update(pending)
         file.write(pending)
         pending.clear()
@@ -138,6 +161,15 @@ async def spool_chunks(service: Service, chunks: AsyncIterator[bytes]) -> AsyncI
     finally:
         # Freeing a large file's pages takes a while, and a canceled request must not skip it.
         asyncio.get_running_loop().run_in_executor(None, partial(path.unlink, missing_ok=True))
+
+
+async def _for_the_disk(request: Request) -> AsyncGenerator[bytes, None]:
+    """The body, for as long as the spool's disk has room for what is still to come."""
+    service, to_come = service_of(request), int(request.headers.get("content-length", 0))
+    async for chunk in _limited(request, "max_body_bytes"):
+        check_room(service.spool.folder, max(to_come, len(chunk)), service.settings)
+        to_come -= len(chunk)
+        yield chunk
 
 
 async def _limited(

@@ -33,7 +33,8 @@ class Guard:
         headers = Headers(scope=scope)
         if self._key is None:
             return _foreign(headers)
-        if scope["path"] in OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDERS):
+        path = scope["path"].removeprefix(scope["root_path"]) or "/"
+        if path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS):
             return None
         scheme, _, key = headers.get("authorization", "").partition(" ")
         given = key.strip().encode("latin-1")

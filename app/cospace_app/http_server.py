@@ -1,17 +1,61 @@
 """The API, served on a thread, so that the main thread can look after the other processes."""
 
+import asyncio
 import gc
 import socket
+import struct
 import sys
 import threading
 import time
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from cospace_app.api import create_app
 from cospace_worker.settings import Settings, SetupError
 
 _LAST_REQUESTS_SECONDS = 3
+_COLLECT_SECONDS = 0.5
+
+
+def _protocol(idle_seconds: float) -> type[H11Protocol]:
+    class Protocol(H11Protocol):
+        """Drops a client that has stopped reading, which frees all that its reply holds."""
+
+        _watch: asyncio.TimerHandle | None = None
+        _collection_at = 0.0
+
+        def pause_writing(self) -> None:
+            super().pause_writing()
+            self._look(float("inf"))
+
+        def resume_writing(self) -> None:
+            super().resume_writing()
+            if self._watch is not None:
+                self._watch.cancel()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            cut_short = (
+                self.cycle and self.cycle.response_started and not self.cycle.response_complete
+            )
+            super().connection_lost(exc)
+            # A canceled stream's files and buffers hang in a cycle of references, which only a
+            # full collection frees, and an idle process never starts one.
+            if cut_short and Protocol._collection_at < self.loop.time():
+                Protocol._collection_at = self.loop.time() + _COLLECT_SECONDS
+                self.loop.call_later(2 * _COLLECT_SECONDS, gc.collect)
+
+        def _look(self, unsent_before: float) -> None:
+            unsent = self.transport.get_write_buffer_size()
+            if unsent >= unsent_before:
+                # Without lingering, the kernel drops what it still holds too.
+                connection = self.transport.get_extra_info("socket")
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.transport.abort()
+            elif unsent:
+                self._watch = self.loop.call_later(idle_seconds, self._look, unsent)
+
+    return Protocol
 
 
 class HttpServer:
@@ -20,7 +64,7 @@ class HttpServer:
             create_app(settings, stop),
             lifespan="on",
             # The faster parser takes headers of any size, and drops the body of an `Upgrade: h2c`.
-            http="h11",
+            http=_protocol(settings.download_idle_seconds),
             ws="none",
             log_config=None,
             access_log=False,

@@ -1,6 +1,7 @@
 """The ways in which a table reaches the service: as rows of JSON, as a file, or by its id."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
@@ -9,14 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from blake3 import blake3
 from pydantic import (
-    Field,
     PlainValidator,
-    StrictFloat,
-    StrictInt,
-    StrictStr,
-    TypeAdapter,
-    ValidationError,
-    WithJsonSchema,
 )
 from pydantic_core import to_json
 
@@ -26,65 +20,36 @@ from cospace_app.isolation import isolated
 from cospace_app.readers import ReadLimits, ReadOptions, read_file
 from cospace_app.readers.detection import detect_format
 from cospace_app.readers.source import Source
+from cospace_app.submission.inline import Labels as Labels
+from cospace_app.submission.inline import data_schema, parse_rows
 from cospace_core.data.table import Table, check_finite
 from cospace_core.errors import InputError
-from cospace_core.numerics.arrays import Array
+from cospace_core.model.file import read_npy_header
 from cospace_worker.settings import Settings
 from cospace_worker.store import Store
 from cospace_worker.store.tables import StoredTable, read_table, write_table
 
-Ids = Annotated[list[StrictStr | StrictInt], Field(fail_fast=True)]
-Labels = Annotated[list[StrictStr | StrictInt | None], Field(fail_fast=True)]
-Numbers = Annotated[list[StrictFloat], Field(fail_fast=True)]
-
-_ROWS: TypeAdapter[list[list[float]]] = TypeAdapter(Annotated[list[Numbers], Field(fail_fast=True)])
-
-
-def data_schema(*entries: str, named: bool = False) -> WithJsonSchema:
-    rows = {"type": "array", "items": {"type": "array", "items": {"type": list(entries)}}}
-    forms: list[dict[str, Any]] = [{"type": "string"}, rows]
-    if named:
-        fields = {"columns": {"type": "array", "items": {"type": "string"}}, "data": rows}
-        forms.append({"type": "object", "properties": fields, "required": list(fields)})
-    description = "A dataset's id, or the rows themselves."
-    return WithJsonSchema({"anyOf": forms, "description": description})
-
-
-def parse_rows(value: Any) -> Array:
-    if not isinstance(value, list) or not value:
-        raise ValueError("Give a dataset's id, or a list of rows such as [[0, 1], [2, 3]]")
-    try:
-        rows = _ROWS.validate_python(value)
-    except ValidationError as error:
-        row, *column = error.errors(include_input=False)[0]["loc"]
-        fault = f"row {row}, column {column[0]} is not a number" if column else ""
-        raise ValueError(fault or f"row {row} is not a list of numbers") from None
-    for number, row_values in enumerate(rows):
-        if len(row_values) != len(rows[0]):
-            raise ValueError(
-                f"row {number} has {len(row_values)} values, but row 0 has {len(rows[0])}"
-            )
-    return np.array(rows, np.float64)
-
 
 def _parse_data(value: Any) -> str | Table:
     if not isinstance(value, dict):
-        return value if isinstance(value, str) else Table(parse_rows(value))
+        return value if isinstance(value, str) else Table(parse_rows(value, missing=True))
     if value.keys() != {"columns", "data"}:
         raise ValueError('Rows with column names are {"columns": [...], "data": [[...], ...]}')
-    rows, names = parse_rows(value["data"]), value["columns"]
+    rows, names = parse_rows(value["data"], missing=True), value["columns"]
     if not isinstance(names, list) or list(map(type, names)) != [str] * rows.shape[1]:
         raise ValueError(f"columns must be a list of {rows.shape[1]} names, one for each column")
     return Table(rows, column_names=names)
 
 
-Data = Annotated[str | Table, PlainValidator(_parse_data), data_schema("number", named=True)]
+Data = Annotated[
+    str | Table, PlainValidator(_parse_data), data_schema("number", "null", named=True)
+]
 
 
 def load_table(store: Store, data: str | Table, name: str) -> Table:
     if isinstance(data, str):
         return read_table(store.blobs, store.datasets.use(data).blob)
-    check_finite(data.values, name)
+    check_finite(data.values, name, missing=True)
     return data
 
 
@@ -116,7 +81,7 @@ class UploadedFile:
     def store(self, service: Service) -> StoredTable:
         """Read it into a draft. This blocks."""
         if self._is_harmless(_read_limits(service.settings)):
-            return self._read_into(service.settings, service.store)
+            return self._read_into(self._for_mapping(service.settings), service.store)
         # A child that is killed cannot remove the files that it has unpacked.
         with tempfile.TemporaryDirectory(dir=self.upload.path.parent) as scratch:
             return isolated(partial(self._read_apart, service.settings, scratch), service.settings)
@@ -137,6 +102,17 @@ class UploadedFile:
             # The reader meets the same fault, and explains it.
             return False
         return format == "npy" or (format in ("table", "vec") and self.upload.size <= LIGHT_BYTES)
+
+    def _for_mapping(self, settings: Settings) -> Settings:
+        """An `.npy` of plain floats is mapped, not unpacked, so by default it may be larger."""
+        with suppress(Exception), self.upload.path.open("rb") as file:
+            _, fortran, dtype = read_npy_header(file)
+            as_stored = not fortran and dtype in (np.float32, np.float64)
+            if as_stored and "max_decompressed_bytes" not in settings.model_fields_set:
+                return settings.model_copy(
+                    update={"max_decompressed_bytes": settings.max_body_bytes}
+                )
+        return settings
 
     def _read_apart(self, settings: Settings, scratch: str) -> StoredTable:
         tempfile.tempdir = scratch

@@ -17,7 +17,7 @@ from cospace_app.problems import Problem, translate
 from cospace_app.readers.dispatch import READER_MODULES
 from cospace_core.errors import InputError
 from cospace_worker.settings import Settings, readable_size
-from cospace_worker.store.errors import StoreError
+from cospace_worker.store.errors import StoreError, as_refusal
 
 Outcome = TypeVar("Outcome")
 
@@ -78,6 +78,10 @@ def _run(work: Callable[[], object], replies: "Connection[Any, Any]") -> None:
     try:
         replies.send(work())
     except (Problem, InputError, StoreError, RedisError) as error:
+        replies.send(translate(error))
+    except OSError as error:
+        if as_refusal(error) is None:
+            raise
         replies.send(translate(error))
     except MemoryError:
         replies.send(_runaway("the machine's memory"))

@@ -1,7 +1,5 @@
 """Every error leaves as `application/problem+json`, with a stable code and no echo of the input."""
 
-import errno
-import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -13,8 +11,9 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from cospace_app.submission.inline import complaints
 from cospace_core.errors import InputError
-from cospace_worker.store.errors import OUTAGES, StoreError
+from cospace_worker.store.errors import OUTAGES, StoreError, as_refusal
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -26,18 +25,14 @@ _STATUSES = {
     "precondition_failed": 412,
     "queue_full": 429,
     "write_interrupted": 503,
+    "storage_unavailable": 503,
     "store_full": 507,
+    "disk_full": 507,
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "5"},
     503: {"Retry-After": "2"},
-}
-# pydantic adds the name of each member of a union to the place of an error.
-_UNION_MEMBER = re.compile(r"(int|str|float|constrained-\w+|[\w-]+\[.*\])")
-_PLAINER = {
-    "extra_forbidden": "There is no such field; see /docs",
-    "model_type": 'It must be a JSON object. Rows go in a view\'s field "data"',
 }
 
 
@@ -68,13 +63,7 @@ class Problem(Exception):
 
 
 def invalid(errors: Sequence[Mapping[str, Any]]) -> Problem:
-    """Name the first few of pydantic's complaints, one for each place."""
-    complaints: dict[str, str] = {}
-    for error in errors[:5]:
-        message = _PLAINER.get(error["type"], error["msg"])
-        complaints.setdefault(_place(error["loc"]), message.removeprefix("Value error, "))
-    detail = " ".join(f"{place}: {message.rstrip('.')}." for place, message in complaints.items())
-    return Problem(422, "invalid_request", detail)
+    return Problem(422, "invalid_request", complaints(errors))
 
 
 def install_handlers(app: FastAPI) -> None:
@@ -89,6 +78,7 @@ async def _respond(request: Request, error: Exception) -> Response:
 
 
 def translate(error: Exception) -> Problem:
+    error = as_refusal(error) or error
     match error:
         case Problem():
             return error
@@ -103,19 +93,6 @@ def translate(error: Exception) -> Problem:
             return Problem(error.status_code, code, f"{error.detail}. /docs lists the routes.")
         case ClientDisconnect():
             return Problem(400, "upload_abandoned", "The connection closed before the body ended.")
-        case redis.OutOfMemoryError():
-            return Problem(507, "store_full", "Redis is full. Delete datasets, jobs or models.")
-        case redis.RedisError() if isinstance(error, OUTAGES) or "MISCONF" in str(error):
+        case redis.RedisError() if isinstance(error, OUTAGES):
             return Problem(503, "redis_unavailable", "Redis is not available. Try again shortly.")
-        case OSError(errno=errno.ENOSPC):
-            return Problem(507, "disk_full", "The service's disk is full. Tell its operator.")
     return Problem(500, "internal_error", "The service met a fault of its own. Its log has more.")
-
-
-def _place(location: Sequence[int | str]) -> str:
-    parts = [
-        f"[{part}]" if isinstance(part, int) else f".{part[:100]}"
-        for index, part in enumerate(location)
-        if index == 0 or not _UNION_MEMBER.fullmatch(str(part))
-    ]
-    return "".join(parts).removeprefix(".") or "The request"

@@ -15,6 +15,7 @@ from fastapi import Header, Response
 from pydantic import BaseModel, Field
 
 from cospace_app.context import Service
+from cospace_app.prefix import public_path
 from cospace_core.alignment.report import AlignmentReport
 from cospace_core.fusion.report import EmbeddingReport
 from cospace_core.schema import Verdict
@@ -22,7 +23,8 @@ from cospace_worker.store.errors import OUTAGES
 from cospace_worker.store.jobs import JobError, JobRecord, Kind, Status, Usage, ViewInfo
 
 Prefer = Annotated[
-    str | None, Header(description="`wait=SECONDS` holds the reply until the job ends, up to 60 s.")
+    list[str] | None,
+    Header(description="`wait=SECONDS` holds the reply until the job ends, up to 60 s."),
 ]
 
 _LONGEST_WAIT = 60
@@ -93,7 +95,7 @@ def job_json(service: Service, job: JobRecord) -> bytes:
             name: {
                 "shape": array.shape,
                 "dtype": np.dtype(array.dtype).name,
-                "url": f"/v1/jobs/{job.id}/arrays/{name}",
+                "url": public_path(f"/v1/jobs/{job.id}/arrays/{name}"),
             }
             for name, array in job.arrays.items()
         }
@@ -109,8 +111,10 @@ async def job_response(service: Service, job: JobRecord) -> Response:
     return Response(body, headers=headers, media_type="application/json")
 
 
-async def wait_as_preferred(service: Service, job: JobRecord, prefer: str | None) -> JobRecord:
-    asked = _WAIT.search(prefer or "")
+async def wait_as_preferred(
+    service: Service, job: JobRecord, prefer: list[str] | None
+) -> JobRecord:
+    asked = _WAIT.search(",".join(prefer or ()))
     if asked is None or job.ended:
         return job
     deadline = time.monotonic() + min(float(asked[1]), _LONGEST_WAIT)
@@ -135,3 +139,12 @@ async def follow(
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, _LOOK_AGAIN)):
                     await changed.wait()
+
+
+async def accepted(service: Service, job: JobRecord, prefer: list[str] | None) -> Response:
+    """The reply to a submission."""
+    job = await wait_as_preferred(service, job, prefer)
+    response = await job_response(service, job)
+    response.status_code = 200 if job.ended else 202
+    response.headers["Location"] = public_path(f"/v1/jobs/{job.id}")
+    return response

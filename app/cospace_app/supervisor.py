@@ -27,6 +27,8 @@ def run_service(settings: Settings) -> None:
         if settings.redis_url is None:
             redis = stack.enter_context(own_redis(settings.data_dir, settings.persist))
             settings = settings.with_redis(redis.url)
+            if settings.blob_url is None:
+                settings = settings.model_copy(update={"blob_url": str(redis.arrays)})
             children.append(redis.process)
         pools = [_start_pool(settings)] if settings.workers else []
         for pool in pools:
@@ -75,7 +77,8 @@ def _start_pool(settings: Settings) -> Child:
     url = settings.redis_url.get_secret_value() if settings.redis_url else ""
     command = [sys.executable, "-m", "cospace_app", "worker", "--workers", str(settings.workers)]
     # In the environment, since any user of the machine can read a command line.
-    return Child("pool", command, env=os.environ | {"COSPACE_REDIS_URL": url})
+    env = {"REDIS_URL": url, "BLOB_URL": settings.blob_url or "", "DATA_DIR": settings.data_dir}
+    return Child("pool", command, env=os.environ | {f"COSPACE_{n}": str(env[n]) for n in env})
 
 
 def _check_redis(settings: Settings, stop: threading.Event) -> None:
@@ -83,6 +86,8 @@ def _check_redis(settings: Settings, stop: threading.Event) -> None:
 
     store = Store(settings)
     store.upkeep.wait_for_redis(stop)
+    if not stop.is_set():
+        store.shelf.attach(may_move=True)
     store.redis.close()
 
 

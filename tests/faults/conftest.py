@@ -38,7 +38,7 @@ def cluster(running_cluster):
     api, client = running_cluster.service.api, running_cluster.redis.client
     for job in api.get("/v1/jobs?limit=1000").json()["items"]:
         api.delete(f"/v1/jobs/{job['id']}").raise_for_status()
-    lasting = {b"format", b"counts", b"sequence", b"workers", b"swept", b"compacted"}
+    lasting = {b"format", b"counts", b"sequence", b"workers", b"swept", b"shelf", b"compacted"}
     wait_until(lambda: {key.split(b":")[1] for key in client.keys("cospace:*")} <= lasting)
     wait_until(lambda: not client.keys("rq:job:*"))
     assert metric(api, "cospace_stored_bytes") == metric(api, "cospace_reserved_bytes") == 0

@@ -1,6 +1,7 @@
 """Jobs that do as a test tells them, in pools that load `rig/sitecustomize.py`."""
 
 import itertools
+import os
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import psutil
 from tests.harness import WAIT, download, wait_until
 
 # The rig loads numpy early, so these pools must also survive forking with BLAS threads about.
-RIG = {"PYTHONPATH": str(Path(__file__).parent / "rig"), "OPENBLAS_NUM_THREADS": "4"}
+_PATH = filter(None, [str(Path(__file__).parent / "rig"), os.environ.get("PYTHONPATH")])
+RIG = {"PYTHONPATH": os.pathsep.join(_PATH), "OPENBLAS_NUM_THREADS": "4"}
 _seeds = itertools.count()
 
 

@@ -4,7 +4,9 @@ import gzip
 import os
 import socket
 import time
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -26,6 +28,7 @@ LIMITS = {
     "max_stored_bytes": "5MiB",
     "max_job_bytes": "200MiB",
     "upload_idle_seconds": 0.5,
+    "large_array_bytes": "1MiB",
 }
 
 
@@ -120,6 +123,40 @@ def test_a_full_store_refuses_until_something_is_deleted(limited):
     for dataset in (*kept, upload(api, arrays[2])):
         api.delete(f"/v1/datasets/{dataset}").raise_for_status()
     assert metric(api, "cospace_stored_bytes") == 0
+
+
+def open_files(service, folder):
+    """Those without a name too, which psutil leaves out."""
+    with suppress(FileNotFoundError):
+        files = [it.readlink() for it in Path(f"/proc/{service.process.pid}/fd").iterdir()]
+        return [
+            it for it in files if it.is_relative_to(service.data_dir / folder) and not it.is_dir()
+        ]
+    return open_files(service, folder)
+
+
+def test_a_stalled_download_is_dropped_with_its_file(start_service):
+    service = start_service(workers=0, download_idle_seconds=0.3)
+    path = f"/v1/datasets/{upload(service.api, np.ones((50_000, 100)))}/values"
+    with connect(service) as connection:
+        connection.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        wait_until(lambda: open_files(service, "arrays"), seconds=10)
+        wait_until(lambda: not open_files(service, "arrays"), seconds=10)
+        with pytest.raises(ConnectionResetError):
+            list(iter(partial(connection.recv, 1 << 20), b""))
+
+
+def test_a_form_spools_in_the_data_folder_and_has_a_limit_of_files(limited):
+    def body():
+        yield b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+        yield b"0" * 1_500_000
+        seen.extend(wait_until(lambda: open_files(limited, "uploads"), seconds=10))
+
+    seen, headers = [], {"Content-Type": "multipart/form-data; boundary=b"}
+    limited.api.post("/v1/datasets", content=body(), headers=headers)
+    assert seen
+    reply = limited.api.post("/v1/embeddings", files=[("views", ("a.csv", "1,2"))] * 10)
+    assert "COSPACE_MAX_VIEWS" in refused(reply, 413, "too_large")
 
 
 def test_headers_that_never_end_are_cut_off(limited):

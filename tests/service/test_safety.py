@@ -71,8 +71,8 @@ def refusal_of(url):
 
 
 def test_a_redis_that_would_evict_or_misread_data_is_refused(bare_redis):
-    bare_redis.client.set("cospace:format", 2)
-    assert "format 2" in refusal_of(bare_redis.url)
+    bare_redis.client.set("cospace:format", 99)
+    assert "format 99" in refusal_of(bare_redis.url)
     bare_redis.client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
     assert "noeviction" in refusal_of(bare_redis.url)
     bare_redis.client.config_set("requirepass", "right")
@@ -89,3 +89,26 @@ def test_a_password_given_apart_may_hold_any_character(bare_redis):
     store = Store(Settings(redis_url=bare_redis.url, redis_password="a/b@c:#%41"))
     with store.redis:
         assert store.redis.ping()
+
+
+@pytest.mark.parametrize(
+    "rules", ["~* +@all", "~cospace:* &* +@all", "~* &* +@all -info", "~* &* +@all -unlink"]
+)
+def test_a_redis_user_that_lacks_a_right_is_refused_with_the_rules_that_do(bare_redis, rules):
+    def set_user(rules):
+        bare_redis.client.execute_command(f"ACL SETUSER ann reset on >word resetchannels {rules}")
+
+    url = bare_redis.url.replace("//", "//ann@")
+    set_user(rules)
+    refusal = refusal_of(url.replace("ann@", "ann:word@"))
+    assert bare_redis.client.dbsize() == 0
+    set_user(refusal.partition("ACL SETUSER NAME ")[2])
+    store = Store(Settings(redis_url=url, redis_password="word"))
+    with store.redis:
+        store.upkeep.wait_for_redis()
+        assert store.redis.get("cospace:format")
+
+
+def test_the_port_that_kubernetes_injects_is_not_a_setting(monkeypatch):
+    monkeypatch.setenv("COSPACE_PORT", "tcp://localhost:80")
+    assert Settings().port == 8000

@@ -13,6 +13,7 @@ from cospace_core.schema import Quality, Report
 from cospace_core.solution import Solution
 from cospace_worker.settings import Settings
 from cospace_worker.store import Store
+from cospace_worker.store.errors import StoreError
 from cospace_worker.store.jobs import NewRun, Submission, Usage
 from cospace_worker.store.tables import read_table, write_table
 from tests.harness import wait_until
@@ -44,9 +45,9 @@ def next_ticket(store):
     return ticket and ticket.decode()
 
 
-def publish(store, ticket):
+def publish(store, ticket, **arrays):
     view = FittedView(ViewMap(np.zeros(2), np.eye(2)), VALUES, np.eye(2))
-    solution = Solution(Model("alignment", {"source": view, "target": view}), Result(), {})
+    solution = Solution(Model("alignment", {"source": view, "target": view}), Result(), arrays)
     usage = Usage(cpu_seconds=0, wall_seconds=0, peak_bytes=0, stages={})
     return store.runs.publish(ticket, solution, usage)
 
@@ -87,6 +88,27 @@ def test_deleted_data_leaves_the_disk_too(store, tmp_path):
     assert on_disk()
     store.datasets.delete("ds_1")
     wait_until(lambda: store.upkeep.sweep() or not on_disk())
+
+
+def test_a_result_is_held_to_the_stores_limit(bare_redis):
+    store = Store(Settings(redis_url=bare_redis.url, max_stored_bytes=100_000))
+    with store.redis:
+        start(store, "request")
+        ticket = store.runs.claim(next_ticket(store)).ticket
+        other = store.blobs.write({}, {"values": np.zeros(5000)})
+        for size, passing in ((20_000, False), (10_000, True)):
+            with pytest.raises(StoreError, match="store_full") as caught:
+                publish(store, ticket, coupling=np.zeros(size))
+            assert caught.value.passing == passing
+        store.blobs.discard([other])
+        assert publish(store, ticket, coupling=np.zeros(10_000))
+
+
+def test_containers_on_one_machine_count_each_others_runs(store, monkeypatch):
+    for host, neighbors in (("a/m/1", [1, 1]), ("b/m/2", [1, 2]), ("c/n/1", [1, 1])):
+        monkeypatch.setattr("cospace_worker.store.runs.host_name", lambda host=host: host)
+        start(store, host)
+        assert store.runs.claim(next_ticket(store)).neighbors == neighbors
 
 
 class Jobs(RuleBasedStateMachine):

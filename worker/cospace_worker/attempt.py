@@ -1,6 +1,7 @@
 """One try at a run, inside the process that was forked for it."""
 
 import mmap
+import os
 import resource
 import sys
 import time
@@ -10,12 +11,12 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 import structlog
-from redis import OutOfMemoryError, RedisError
+from redis import RedisError
 
 from cospace_core.errors import InputError
 from cospace_worker.resources import cores
 from cospace_worker.store import Store
-from cospace_worker.store.errors import OUTAGES, StoreError
+from cospace_worker.store.errors import OUTAGES, as_refusal, cannot_save
 from cospace_worker.store.jobs import Usage
 from cospace_worker.store.runs import Claim
 
@@ -39,8 +40,9 @@ class Attempt:
         self._stage = "load"
         self._started = self._stage_started = self._reported = time.monotonic()
 
-    def share_host(self, runs: int) -> None:
-        self._cores[0] = min(255, max(1, cores() // runs))
+    def share_host(self, neighbors: list[int]) -> None:
+        here, around = neighbors
+        self._cores[0] = min(255, max(1, min(cores() // here, (os.cpu_count() or 1) // around)))
 
     def cores(self) -> int:
         return self._cores[0]
@@ -74,17 +76,19 @@ class Attempt:
         )
 
     def persist(self, action: Callable[[], Outcome]) -> Outcome:
-        """Repeat a call for as long as Redis is away, and for a while if it is full."""
+        """Repeat a call for as long as Redis is away, and for a while if storage is full."""
         give_up = time.monotonic() + self._storage_patience
         while True:
             try:
                 return action()
             except OUTAGES:
                 pass
-            except (StoreError, OutOfMemoryError) as error:
-                code = error.code if isinstance(error, StoreError) else "store_full"
-                waiting = code == "store_full" and time.monotonic() < give_up
-                if not (waiting or code == "write_interrupted"):
+            except Exception as error:
+                refused = as_refusal(error)
+                if refused is None:
+                    raise
+                waiting = refused.passing and time.monotonic() < give_up
+                if not (waiting or cannot_save(error) or refused.code == "write_interrupted"):
                     raise
             time.sleep(_RETRY_PAUSE)
 
@@ -94,12 +98,10 @@ class Attempt:
 
 
 def _explain(error: Exception) -> tuple[str, str]:
-    if isinstance(error, InputError | StoreError):
-        return error.code, error.detail
+    if known := error if isinstance(error, InputError) else as_refusal(error):
+        return known.code, known.detail
     if isinstance(error, MemoryError):
         return "out_of_memory", "The worker's machine ran out of memory. Send fewer rows."
-    if isinstance(error, OutOfMemoryError):
-        return "store_full", "Redis had no room for the result. Delete datasets, jobs or models."
     return "solver_error", (
         f"The solver stopped on a fault of its own ({type(error).__name__}). "
         "The service's log has the details, under this job's id."

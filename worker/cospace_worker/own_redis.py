@@ -1,8 +1,8 @@
 """The Redis that `cospace serve` runs for itself, inside its data folder."""
 
 import fcntl
-import os
 import secrets
+import shutil
 import signal
 import socket
 import threading
@@ -16,11 +16,17 @@ from urllib.parse import urlsplit
 from redis import Redis, RedisError
 
 from cospace_worker.processes import Child
+from cospace_worker.redis_files import (
+    cut_trailing_zeros,
+    last_writer,
+    tend_every_second,
+    why_not_started,
+)
 from cospace_worker.redis_program import find_redis
 from cospace_worker.settings import SetupError
 
 # `appendfsync everysec` may answer before it has written, which kill -9 then loses. With `no`,
-# Redis always writes first, and `_sync_every_second` bounds what a power cut takes.
+# Redis always writes first, and `tend_every_second` bounds what a power cut takes.
 _CONFIG = """\
 bind 127.0.0.1
 port {port}
@@ -38,7 +44,11 @@ maxmemory-policy noeviction
 
 @dataclass(frozen=True)
 class OwnRedis:
+    """`arrays` is the folder for large arrays, which lasts as long as Redis's own data does."""
+
     url: str
+    folder: Path
+    arrays: Path
     process: Child
 
     def wait_until_ready(self, stop: threading.Event) -> None:
@@ -46,7 +56,7 @@ class OwnRedis:
         with Redis.from_url(self.url, protocol=2, socket_timeout=5) as client:
             while not stop.is_set():
                 if not self.process.alive:
-                    raise SetupError("Redis did not start. See redis/redis.log in the data folder.")
+                    raise SetupError(why_not_started(self.folder))
                 with suppress(RedisError):
                     client.ping()
                     return
@@ -62,16 +72,23 @@ def own_redis(data_dir: Path, persist: bool) -> Iterator[OwnRedis]:
         # Redis inherits this lock: one whose service was killed may still be closing its files.
         redis_lock = stack.enter_context(_locked(folder / "redis.lock", patience=15))
         url = _configure(folder, persist)
-        command = [find_redis(), str(folder / "redis.conf"), "--dir", str(folder)]
+        arrays = folder.with_name("arrays" if persist else "passing-arrays")
+        if persist:
+            cut_trailing_zeros(folder)
+        else:
+            shutil.rmtree(arrays, ignore_errors=True)
+            stack.callback(shutil.rmtree, arrays, ignore_errors=True)
+        program = find_redis(last_writer(folder) if persist else None)
+        command = [program, str(folder / "redis.conf"), "--dir", str(folder)]
         process = Child("redis", command, orphan_signal=signal.SIGTERM, inherit=[redis_lock])
         stack.callback(process.stop, patience=5)
-        threading.Thread(target=_sync_every_second, args=(folder,), daemon=True).start()
-        yield OwnRedis(url, process)
+        threading.Thread(target=tend_every_second, args=(folder,), daemon=True).start()
+        yield OwnRedis(url, folder, arrays, process)
 
 
 def own_redis_url(data_dir: Path) -> str | None:
     """The address of the Redis that last ran in this data folder."""
-    with suppress(FileNotFoundError):
+    with suppress(OSError):
         return (data_dir / "redis" / "url").read_text()
     return None
 
@@ -107,7 +124,9 @@ def _configure(folder: Path, persist: bool) -> str:
     config = _CONFIG.format(port=port, password=password, persist="yes" if persist else "no")
     for name, text in (("redis.conf", config), ("url", url)):
         (folder / name).touch(mode=0o600)
-        (folder / name).write_text(text)
+        # Left alone if it is right, since a full disk would leave it empty.
+        if (folder / name).read_text() != text:
+            (folder / name).write_text(text)
     return url
 
 
@@ -119,11 +138,3 @@ def _free_port(preferred: int) -> int:
         if not preferred:
             raise
         return _free_port(0)
-
-
-def _sync_every_second(folder: Path) -> None:
-    while True:
-        time.sleep(1)
-        for path in folder.glob("**/appendonly*.aof"):
-            with suppress(OSError), path.open("rb") as file:
-                os.fsync(file.fileno())

@@ -45,6 +45,7 @@ def run_pool(settings: Settings) -> None:
     store = Store(settings)
     store.upkeep.wait_for_redis()
     _load_solvers()
+    store.shelf.attach(may_move=False)
     stop = stop_on_signals()
     pool = _Pool(settings, store)
     log.info("workers starting", workers=settings.workers)

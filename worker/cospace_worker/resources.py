@@ -31,6 +31,12 @@ def memory_bytes() -> int:
     return min([psutil.virtual_memory().total, *(int(limit) for (limit,) in limits)])
 
 
+def own_memory(pid: int | None) -> int:
+    """Resident bytes, less the pages of mapped files, which the kernel takes back at need."""
+    memory = psutil.Process(pid).memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
 @cache
 def host_name() -> str:
     """Equal for two processes only if they can see each other's process ids."""

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from types import FrameType
 
-import psutil
 import rq
 import structlog
 from redis import RedisError
@@ -21,6 +20,7 @@ from rq.serializers import JSONSerializer
 
 from cospace_worker.attempt import Attempt, current_attempt
 from cospace_worker.processes import describe_exit, die_with_parent
+from cospace_worker.resources import own_memory
 from cospace_worker.settings import Settings, readable_size
 from cospace_worker.store import Store
 from cospace_worker.store.link import connect
@@ -153,8 +153,7 @@ class Worker(rq.Worker):
                 "lower effort or max_iter, or raise COSPACE_MAX_JOB_SECONDS."
             )
         # The fork starts as large as this process, with the solvers loaded.
-        horse, worker = (psutil.Process(pid).memory_info().rss for pid in (self.horse_pid, None))
-        if horse - worker > settings.max_job_bytes:
+        if own_memory(self.horse_pid) - own_memory(self.pid) > settings.max_job_bytes:
             return "out_of_memory", (
                 f"The job used more than {readable_size(settings.max_job_bytes)} of memory. "
                 "Send fewer rows or columns, or raise COSPACE_MAX_JOB_BYTES."
@@ -167,7 +166,7 @@ class Worker(rq.Worker):
             current_attempt.get().share_host(neighbors)
             if (rq.utils.now() - execution.last_heartbeat).total_seconds() > 20:
                 self.maintain_heartbeats(job, execution)
-        return neighbors > 0
+        return bool(neighbors)
 
     def _blocks_short_jobs(self, seconds: float) -> bool:
         overdue = self._short_only and seconds > self._settings.short_job_seconds

@@ -1,7 +1,8 @@
 """Result arrays, inputs and datasets, streamed in the format that was asked for."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,27 +11,26 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from cospace_app.bodies import BINARY
-from cospace_app.context import Context, Service
+from cospace_app.context import Context
 from cospace_app.exports.archive import bundle
 from cospace_app.exports.formats import MEDIA_TYPES, ExportFormat
+from cospace_app.exports.results import array_ids, result_files
 from cospace_app.exports.rows import Rows
 from cospace_app.exports.writers import export
 from cospace_app.problems import Problem
 from cospace_app.replies import job_json
 from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
-from cospace_core.data.join import join_views
 from cospace_core.data.table import Id, Label
 from cospace_core.numerics.arrays import Array, dense
 from cospace_core.numerics.parallel import blocks
 from cospace_core.schema import Options
+from cospace_worker.spec import Spec
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.jobs import JobRecord
 from cospace_worker.store.tables import read_table
 
 router = APIRouter(prefix="/v1", tags=["downloads"])
 
-# The arrays of a view whose rows are not the view's rows.
-_MAP_PARTS = ("mean", "projection", "inverse", "training_rows", "landmarks")
 _ARRAY: dict[str, Any] = {
     "response_class": StreamingResponse,
     "responses": {200: {"content": {media.split(";")[0]: {} for media in MEDIA_TYPES.values()}}},
@@ -79,11 +79,17 @@ def get_input(
     id: str, view: str, context: Context, query: Annotated[Download, Query()]
 ) -> Response:
     """A view's numbers as the job received them, unless their dataset has been deleted."""
-    views = {stored.name: stored for stored in context.store.jobs.get(id).views}
+    job, blobs = context.store.jobs.get(id), context.store.blobs
+    views = {stored.name: stored for stored in job.views}
     _check_known("view", view, views)
     dataset = views[view].dataset
     blob = context.store.datasets.get(dataset).blob if dataset else views[view].blob
-    return _download(_table_rows(context.store.blobs, blob), view, query)
+    rows = _table_rows(blobs, blob)
+    # The request's ids replace the table's. A canceled job no longer has its request.
+    given = Spec.read(blobs, job.spec).inputs[view].ids if job.spec else None
+    if given is not None or views[view].renamed:
+        rows = replace(rows, ids=given)
+    return _download(rows, view, query)
 
 
 @router.get("/datasets/{id}/values", **_ARRAY)
@@ -104,21 +110,10 @@ def get_bundle(
     format: Annotated[ExportFormat, Query(description="For the embeddings.")] = "npy",
 ) -> Response:
     """A zip of the job's JSON, every array, and each view's ids and labels."""
-    files = _bundled(context, context.store.jobs.succeeded(id), format)
+    job, blobs = context.store.jobs.succeeded(id), context.store.blobs
+    views, load = blobs.meta(job.model)["views"], partial(_result_rows, blobs, job)
+    files = result_files(job_json(context, job), views, job.arrays, load, format)
     return _attachment(bundle(files), f"{id}.zip", "application/zip")
-
-
-def _bundled(
-    service: Service, job: JobRecord, embedding_format: ExportFormat
-) -> Iterator[tuple[str, Iterable[bytes]]]:
-    blobs = service.store.blobs
-    yield "job.json", [job_json(service, job)]
-    for name, view in blobs.meta(job.model)["views"].items():
-        if view["ids"] or view["labels"]:
-            yield f"{name}.rows.json", [ViewRows(**view).model_dump_json().encode()]
-    for name in job.arrays:
-        format = embedding_format if name.endswith(".embedding") else "npy"
-        yield f"{name}.{format}", export(_result_rows(blobs, job, name, format), format)
 
 
 def _check_known(what: str, name: str, known: Mapping[str, object]) -> None:
@@ -130,18 +125,10 @@ def _check_known(what: str, name: str, known: Mapping[str, object]) -> None:
 
 
 def _result_rows(blobs: Blobs, job: JobRecord, name: str, format: ExportFormat) -> Rows:
-    array = job.arrays[name]
-    ids = None if format == "npy" else _row_ids(blobs.meta(job.model)["views"], job, name)
-    ids = ids if ids and array.shape[:1] == (len(ids),) else None
+    array, ids = job.arrays[name], None
+    if format != "npy" and array.shape:
+        ids = array_ids(name, blobs.meta(job.model)["views"], lambda it: job.arrays[it].shape[0])
     return Rows(array.shape, np.dtype(array.dtype), blobs.stream(array.blob, name, array), ids)
-
-
-def _row_ids(views: Mapping[str, Any], job: JobRecord, name: str) -> Sequence[Id] | None:
-    if name == "consensus":
-        sizes = [job.arrays[f"{view}.embedding"].shape[0] for view in views]
-        return join_views([view["ids"] for view in views.values()], sizes).ids
-    view, _, part = name.partition(".")
-    return views[view]["ids"] if view in views and part not in _MAP_PARTS else None
 
 
 def _table_rows(blobs: Blobs, blob: str) -> Rows:

@@ -58,7 +58,10 @@ def ready(context: Context) -> Readiness:
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(context: Context) -> Response:
     """The figures live in Redis, so every API process gives those of the whole service."""
-    figures = _Figures(context.store.upkeep.statistics(), context.settings.max_stored_bytes)
+    now, settings = context.store.upkeep.statistics(), context.settings
+    # Unless it is set, the limit is on Redis alone, and files are bounded by their disk.
+    budget = settings.max_stored_bytes or settings.redis_budget + int(now.counts.get("filed", 0))
+    figures = _Figures(now, budget)
     return Response(generate_latest(figures), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -84,6 +87,7 @@ class _Figures(Collector):
             ("running", "Computations in progress.", now.running),
             ("workers", "Live workers, those for short jobs included.", now.workers),
             ("stored_bytes", "Datasets, jobs and models.", now.counts.get("bytes", 0)),
+            ("file_bytes", "Those of them that are not in Redis.", now.counts.get("filed", 0)),
             ("reserved_bytes", "Set aside for results to come.", now.counts.get("reserved", 0)),
             ("max_stored_bytes", "The limit on stored and reserved bytes.", self.budget),
         ):

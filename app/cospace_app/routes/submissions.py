@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Request, Response
 
 from cospace_app.bodies import BINARY, is_form, json_body, read_json
 from cospace_app.context import service_of
-from cospace_app.replies import Job, Prefer, job_response, wait_as_preferred
+from cospace_app.replies import Job, Prefer, accepted
 from cospace_app.submission.forms import form_schema, read_job_form
 from cospace_app.submission.intake import submit
 from cospace_app.submission.requests import AlignmentRequest, EmbeddingRequest, JobRequest
@@ -18,7 +18,7 @@ IdempotencyKey = Annotated[
 ]
 
 _FILE = BINARY["schema"]
-_ANSWERS: dict[int | str, dict[str, Any]] = {
+ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"model": Job, "description": "The job was cached, or ended within the wait."},
     202: {"model": Job, "description": "The job has been accepted. Poll its `Location`."},
 }
@@ -26,7 +26,7 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 
 @router.post(
     "/v1/alignments",
-    responses=_ANSWERS,
+    responses=ANSWERS,
     openapi_extra=json_body(AlignmentRequest, form_schema({"source": _FILE, "target": _FILE})),
 )
 async def align(
@@ -38,7 +38,7 @@ async def align(
 
 @router.post(
     "/v1/embeddings",
-    responses=_ANSWERS,
+    responses=ANSWERS,
     openapi_extra=json_body(
         EmbeddingRequest, form_schema({"views": {"type": "array", "items": _FILE, "minItems": 2}})
     ),
@@ -51,7 +51,7 @@ async def embed(
 
 
 async def _accept(
-    request: Request, model: type[JobRequest], prefer: str | None, key: str | None
+    request: Request, model: type[JobRequest], prefer: list[str] | None, key: str | None
 ) -> Response:
     service = service_of(request)
     if is_form(request):
@@ -59,8 +59,4 @@ async def _accept(
             job = await submit(service, body, key)
     else:
         job = await submit(service, await read_json(request, model), key)
-    job = await wait_as_preferred(service, job, prefer)
-    response = await job_response(service, job)
-    response.status_code = 200 if job.ended else 202
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return response
+    return await accepted(service, job, prefer)

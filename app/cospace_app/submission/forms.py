@@ -16,8 +16,8 @@ from cospace_app.context import service_of
 from cospace_app.inputs import UploadedFile
 from cospace_app.problems import Problem
 from cospace_app.readers import ReadOptions
-from cospace_app.submission.requests import AlignmentRequest, JobRequest
-from cospace_worker.spec import ANCHORS
+from cospace_app.submission.requests import JobRequest
+from cospace_core.jobs import ANCHORS, FEATURES
 
 _SIDES = ("source", "target")
 
@@ -32,7 +32,7 @@ def form_schema(files: dict[str, Any]) -> dict[str, Any]:
 async def read_job_form(request: Request, model: type[JobRequest]) -> AsyncIterator[JobRequest]:
     """The request that the form stands for. Its files last as long as the block."""
     async with read_form(request) as form, AsyncExitStack() as stack:
-        fields = _Fields(form, model)
+        fields = _Fields(form)
         views = {}
         for name, data in fields.data.items():
             views[name] = fields.of_view[name] | {"data": data}
@@ -40,26 +40,19 @@ async def read_job_form(request: Request, model: type[JobRequest]) -> AsyncItera
                 options = validate(fields.reading[""] | fields.reading[name], ReadOptions)
                 upload = await stack.enter_async_context(spool_part(service_of(request), data))
                 views[name]["data"] = UploadedFile(upload, data.filename, options)
-        yield validate(fields.options | _nested(views, model), model)
-
-
-def _nested(views: dict[str, dict[str, Any]], model: type[JobRequest]) -> dict[str, Any]:
-    if model is AlignmentRequest:
-        return {name: view["data"] if name == ANCHORS else view for name, view in views.items()}
-    return {"views": [{"name": name} | view for name, view in views.items()]}
+        yield validate(fields.options | model.nest(views), model)
 
 
 class _Fields:
     """A form's fields, sorted by what they describe. `reading[""]` is for all files."""
 
-    def __init__(self, form: FormData, model: type[JobRequest]) -> None:
-        self._model = model
+    def __init__(self, form: FormData) -> None:
         self.data: dict[str, UploadFile | str] = {}
         self.options: dict[str, Any] = {}
         self.of_view: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self.reading: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for name, value in form.multi_items():
-            if isinstance(value, UploadFile) or (value.startswith("ds_") and "." not in name):
+            if isinstance(value, UploadFile) or (value.startswith("ds_") and _takes_data(name)):
                 self._add_data(name, value)
             elif value:
                 self._add_text(name, value)
@@ -67,16 +60,14 @@ class _Fields:
             raise _bad(f"There are fields for {name[:100]!r}, but there is no file of that name.")
 
     def _add_data(self, name: str, value: UploadFile | str) -> None:
-        if name == "views" and self._model is not AlignmentRequest:
-            name = self._name_after(value.filename if isinstance(value, UploadFile) else None)
+        if name == "views":
+            filename = value.filename if isinstance(value, UploadFile) else None
+            stem = PurePosixPath(filename or "").name.partition(".")[0]
+            name = re.sub(r"[^A-Za-z0-9_]+", "_", stem)[:56] or "view"
+            name = f"{name}_{len(self.data) + 1}" if name in self.data else name
         if name in self.data:
             raise _bad(f"There are two files in the field {name[:100]!r}. Give each its own.")
         self.data[name] = value
-
-    def _name_after(self, filename: str | None) -> str:
-        stem = PurePosixPath(filename or "").name.partition(".")[0]
-        name = re.sub(r"[^A-Za-z0-9_]+", "_", stem)[:56] or "view"
-        return f"{name}_{len(self.data) + 1}" if name in self.data else name
 
     def _add_text(self, name: str, text: str) -> None:
         view, _, field = name.rpartition(".")
@@ -92,6 +83,10 @@ class _Fields:
             self.of_view[view][field] = _value(text)
         else:
             self.options[name] = _value(text)
+
+
+def _takes_data(field: str) -> bool:
+    return "." not in field or field.endswith((f".{FEATURES}", f".{ANCHORS}"))
 
 
 def _value(text: str) -> Any:

@@ -4,18 +4,17 @@ from functools import partial
 
 import structlog
 from blake3 import blake3
-from pydantic_core import to_json
 
 from cospace_app.context import LIGHT_BYTES, Service
 from cospace_app.inputs import UploadedFile, store_rows
 from cospace_app.problems import Problem, translate
-from cospace_app.submission.admission import check_job, choose_lane, estimate_result_bytes
+from cospace_app.submission.admission import admit
 from cospace_app.submission.requests import JobRequest, Source
 from cospace_core.data.table import Table
 from cospace_core.errors import InputError
 from cospace_core.numerics.arrays import dense
 from cospace_core.solution import SOLVER_VERSION
-from cospace_worker.spec import ANCHORS, Input, Spec
+from cospace_worker.spec import Input
 from cospace_worker.store.errors import StoreError
 from cospace_worker.store.jobs import JobRecord, NewRun, StoredView, Submission
 from cospace_worker.store.tables import Dataset, StoredTable
@@ -26,7 +25,7 @@ log = structlog.get_logger()
 async def submit(service: Service, request: JobRequest, idempotency_key: str | None) -> JobRecord:
     intake = _Intake(service, request)
     submission = await service.offload(partial(intake.identify, idempotency_key))
-    job = await service.offload(partial(service.store.jobs.join, submission))
+    job = await service.offload(partial(intake.join, submission))
     if job is None:
         heavy = intake.size() > LIGHT_BYTES
         job = await service.offload(partial(intake.start, submission), heavy)
@@ -41,24 +40,29 @@ class _Intake:
         self._parts = request.parts()
         self._datasets: dict[str, Dataset] = {}
         self._drafts: list[str] = []
-        limit = service.settings.max_views
-        if request.kind == "embedding" and len(self._parts) > limit:
+        views, limit = len(request.views or ()), service.settings.max_views
+        if views > limit:
             raise InputError(
                 "too_large",
-                f"There are {len(self._parts)} views; the limit is {limit} (COSPACE_MAX_VIEWS).",
+                f"There are {views} views; the limit is {limit} (COSPACE_MAX_VIEWS).",
             )
 
     def identify(self, idempotency_key: str | None) -> Submission:
-        filenames = {}
+        inputs = [[name, _digest(part.data), part.fields] for name, part in self._parts.items()]
+        everything = [SOLVER_VERSION, self._request.kind, self._request.options(), inputs]
+        return Submission.of(self._request.kind, everything, idempotency_key)
+
+    def join(self, submission: Submission) -> JobRecord | None:
+        """A repeated key is answered first, since the datasets may have gone since."""
+        jobs = self._service.store.jobs
+        if submission.idempotency and (earlier := jobs.earlier(submission)):
+            return earlier
         for name, part in self._parts.items():
             if isinstance(part.data, str):
                 self._datasets[name] = self._find(name, part.data)
-            filenames[name] = getattr(self._datasets.get(name, part.data), "filename", None)
-        inputs = [[name, _digest(part.data), part.fields] for name, part in self._parts.items()]
-        everything = [SOLVER_VERSION, self._request.kind, self._request.options(), inputs]
-        key = idempotency_key and blake3(idempotency_key.encode()).hexdigest()
-        request = blake3(to_json(everything)).hexdigest()
-        return Submission(self._request.kind, request, filenames, key or None)
+            given = self._datasets.get(name, part.data)
+            submission.filenames[name] = getattr(given, "filename", None)
+        return jobs.join(submission)
 
     def size(self) -> int:
         total = sum(dataset.info.bytes for dataset in self._datasets.values())
@@ -78,20 +82,16 @@ class _Intake:
 
     def _prepare(self) -> NewRun:
         blobs = self._service.store.blobs
-        tables = {name: self._store(name, part.data) for name, part in self._parts.items()}
-        owned = list(self._drafts)
-        infos = {name: table.info for name, table in tables.items()}
-        inputs = {name: Input(tables[name].blob, **it.fields) for name, it in self._parts.items()}
-        spec = Spec(self._request.kind, self._request.options(), inputs)
-        check_job(spec, infos, blobs, self._service.settings)
-        shown = [name for name in tables if spec.kind == "embedding" or name != ANCHORS]
+        stored = {name: self._store(name, part.data) for name, part in self._parts.items()}
+        job = admit(self._request, stored, blobs, self._service.settings, self._draft)
+        owned, inputs = list(self._drafts), job.spec.inputs
         return NewRun(
-            spec=self._draft(spec.write(blobs)),
-            views=[self._view(name, tables[name]) for name in shown],
+            spec=self._draft(job.spec.write(blobs)),
+            views=[self._view(it, job.tables[it], inputs[it]) for it in job.spec.view_names],
             owned=owned,
             borrowed=[dataset.blob for dataset in self._datasets.values()],
-            lane=choose_lane(spec, infos),
-            result_bytes=estimate_result_bytes(spec, infos),
+            lane=job.lane,
+            result_bytes=job.result_bytes,
         )
 
     def _find(self, name: str, dataset_id: str) -> Dataset:
@@ -118,12 +118,14 @@ class _Intake:
         self._service.drafts.add(blob)
         return blob
 
-    def _view(self, name: str, table: StoredTable) -> StoredView:
+    def _view(self, name: str, table: StoredTable, given: Input) -> StoredView:
+        whole_dataset = name in self._datasets and given.rows is None
         return StoredView(
             name=name,
-            kind=self._parts[name].fields["view"].get("kind", "features"),
-            dataset=self._datasets[name].id if name in self._datasets else None,
+            kind=given.view.get("kind", "features"),
+            dataset=self._datasets[name].id if whole_dataset else None,
             blob=table.blob,
+            renamed=given.ids is not None,
             **table.info.model_dump(include={"rows", "columns", "read"}),
         )
 

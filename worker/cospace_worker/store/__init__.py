@@ -1,4 +1,4 @@
-"""Everything that the service keeps in Redis. All calls block, and may be made from any thread."""
+"""Everything that the service keeps. All calls block, and may be made from any thread."""
 
 from cospace_worker.settings import Settings
 from cospace_worker.store.blobs import Blobs
@@ -6,6 +6,7 @@ from cospace_worker.store.jobs import Jobs
 from cospace_worker.store.link import Link
 from cospace_worker.store.models import Models
 from cospace_worker.store.runs import Runs
+from cospace_worker.store.shelf import Shelf
 from cospace_worker.store.tables import Datasets
 from cospace_worker.store.upkeep import Upkeep
 
@@ -14,9 +15,10 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         link = Link(settings)
         self.redis = link.redis
-        self.blobs = Blobs(link)
+        self.shelf = Shelf(link, settings)
+        self.blobs = Blobs(link, self.shelf)
         self.datasets = Datasets(link)
-        self.jobs = Jobs(link)
+        self.jobs = Jobs(link, self.shelf)
         self.runs = Runs(link, self.blobs)
         self.models = Models(link, self.blobs)
         self.upkeep = Upkeep(link, settings)

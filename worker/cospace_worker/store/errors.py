@@ -1,5 +1,6 @@
 """The ways in which the store says no."""
 
+import errno
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,8 @@ from cospace_worker.settings import readable_size
 # Redis cannot be reached, is loading its files, or has become a replica.
 OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
 
+# Causes that have a message of their own, under a code that clients already know.
+_CODES = {"result_too_large": "store_full", "unsaved": "disk_full"}
 _DETAILS = {
     "dataset_not_found": "There is no dataset {id!r}. It may have expired; upload it again.",
     "job_not_found": "There is no job {id!r}. It may have expired, or been deleted.",
@@ -25,13 +28,23 @@ _DETAILS = {
     "Try again shortly.",
     "store_full": "This needs {needed} of storage, and {room} is free. Delete datasets, jobs or "
     "models, or raise COSPACE_MAX_STORED_BYTES and Redis's maxmemory.",
+    "result_too_large": "The result takes at least {needed}, and all storage is {room}. Send fewer "
+    "rows, ask for fewer dimensions, or raise COSPACE_MAX_STORED_BYTES.",
+    "disk_full": "This needs {needed} of the service's disk, which has {room} to spare. Delete "
+    "datasets, jobs or models, or have its operator make room.",
+    "unsaved": "Redis cannot write to its disk, which is probably full, so this change may be "
+    "lost. Have the service's operator make room, and send it again.",
+    "storage_unavailable": "The service cannot reach its files ({cause}). Try again shortly.",
     "write_interrupted": "The data was removed while it was being stored. Send the request again.",
 }
 
 
 class StoreError(Exception):
-    def __init__(self, code: str, detail: str) -> None:
-        super().__init__(code, detail)
+    """If it is `passing`, the same call may succeed once there is room, or the files are back."""
+
+    def __init__(self, code: str, detail: str, passing: bool = False) -> None:
+        super().__init__(code, detail, passing)
+        self.passing = passing
         self.code = code
         self.detail = detail
 
@@ -42,4 +55,21 @@ def refusal(code: str, facts: Mapping[str, Any]) -> StoreError:
         code = f"job_{facts['status']}" if ended else "job_unfinished"
     shown = {name: str(value)[:100] for name, value in facts.items()}
     shown |= {name: readable_size(facts[name]) for name in ("needed", "room") if name in facts}
-    return StoreError(code, _DETAILS[code].format_map(shown))
+    passing = code in ("store_full", "disk_full", "unsaved", "storage_unavailable")
+    return StoreError(_CODES.get(code, code), _DETAILS[code].format_map(shown), passing)
+
+
+def cannot_save(error: BaseException) -> bool:
+    """Whether Redis refused a write because it could not write its own file."""
+    return isinstance(error, redis.ResponseError) and "MISCONF" in str(error)
+
+
+def as_refusal(error: BaseException) -> StoreError | None:
+    """The store's own word for a lack of room, wherever that showed."""
+    if isinstance(error, redis.OutOfMemoryError):
+        return StoreError("store_full", "Redis is full. Delete datasets, jobs or models.", True)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return StoreError("disk_full", "The service's disk is full. Tell its operator.", True)
+    if cannot_save(error):
+        return refusal("unsaved", {})
+    return error if isinstance(error, StoreError) else None

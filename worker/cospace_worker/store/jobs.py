@@ -4,15 +4,18 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import orjson
+from blake3 import blake3
 from pydantic import BaseModel, Field, Json
+from pydantic_core import to_json
 
 from cospace_core.schema import Verdict
 from cospace_worker.store.blobs import ArraySpec
 from cospace_worker.store.errors import refusal
 from cospace_worker.store.link import PREFIX, Link
+from cospace_worker.store.shelf import Shelf
 from cospace_worker.store.tickets import Lane
 
 Kind = Literal["alignment", "embedding"]
@@ -44,7 +47,10 @@ class ViewInfo(BaseModel):
 
 
 class StoredView(ViewInfo):
+    """`renamed` says that the request gave ids in place of the table's own."""
+
     blob: str
+    renamed: bool = False
 
 
 class StoredArray(ArraySpec, frozen=True):
@@ -88,6 +94,11 @@ class Submission:
     idempotency: str | None
     id: str = field(default_factory=lambda: JOB_PREFIX + secrets.token_hex(12))
 
+    @classmethod
+    def of(cls, kind: Kind, request: object, idempotency_key: str | None) -> "Submission":
+        key = blake3(idempotency_key.encode()).hexdigest() if idempotency_key else None
+        return cls(kind, blake3(to_json(request)).hexdigest(), {}, key)
+
 
 @dataclass(frozen=True)
 class NewRun:
@@ -102,8 +113,14 @@ class NewRun:
 
 
 class Jobs:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, shelf: Shelf) -> None:
         self._link = link
+        self._shelf = shelf
+
+    def earlier(self, submission: Submission) -> JobRecord | None:
+        """The job that this submission's idempotency key has already made, if any."""
+        record = self._link.call("earlier_job", **vars(submission))
+        return JobRecord(**record) if record else None
 
     def join(self, submission: Submission) -> JobRecord | None:
         """A job on the run that already answers this request, if there is one."""
@@ -147,14 +164,16 @@ class Jobs:
         return [JobRecord(**record) for record in page["items"]], page.get("next")
 
     def cancel(self, id: str) -> JobRecord:
-        return JobRecord(**self._link.call("cancel_job", id=id))
+        return JobRecord(**self._link.commit("cancel_job", id=id))
 
     def delete(self, id: str) -> None:
-        self._link.call("delete_job", id=id)
+        self._link.commit("delete_job", id=id)
 
     def _submit(self, submission: Submission, run: dict[str, object] | None) -> Any:
         fields = vars(submission) | {"filenames": _text(submission.filenames)}
-        return self._link.call("submit", **fields, run=run)
+        large = run is not None and cast(int, run["reserved"]) > self._shelf.large_bytes
+        shelf_disk = self._shelf.room() if large else None
+        return self._link.commit("submit", **fields, run=run, shelf_disk=shelf_disk)
 
 
 def _text(value: object) -> str:

@@ -1,9 +1,10 @@
 """The connection to Redis, and the script that makes every change of state."""
 
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import orjson
 from redis import ConnectionError as RedisConnectionError
@@ -11,24 +12,28 @@ from redis import Redis, RedisError
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
+from cospace_worker.own_redis import own_redis_url
 from cospace_worker.settings import Settings, SetupError
+from cospace_worker.store.disks import room_in
 from cospace_worker.store.errors import refusal
 from cospace_worker.store.tickets import Tickets
 
 PREFIX = "cospace:"
 CHANGES = f"{PREFIX}changes"
-_PARTS = ("common", "blobs", "datasets", "runs", "jobs", "models", "upkeep")
-_SCRIPT = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
+_PARTS = ("common", "room", "blobs", "shelf", "datasets", "runs", "jobs", "models", "upkeep")
+SCRIPT = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
 
 
 def redis_url(settings: Settings) -> str:
     if settings.redis_url is None:
         raise SetupError("Set COSPACE_REDIS_URL to the Redis that the service uses.")
     url = settings.redis_url.get_secret_value()
-    if settings.redis_password is None or "@" in url:
+    address = urlsplit(url)
+    if settings.redis_password is None or address.password:
         return url
     password = quote(settings.redis_password.get_secret_value(), safe="")
-    return url.replace("://", f"://:{password}@", 1)
+    user, _, host = address.netloc.rpartition("@")
+    return url.replace(f"://{address.netloc}", f"://{user.removesuffix(':')}:{password}@{host}", 1)
 
 
 def connect(settings: Settings) -> Redis:
@@ -52,13 +57,19 @@ class Link:
         self.redis = connect(settings)
         self.tickets = Tickets(self.redis)
         self.draft_seconds = 6 * settings.lease_seconds
-        self._script = self.redis.register_script(_SCRIPT)
+        own = settings.persist and own_redis_url(settings.data_dir) == redis_url(settings)
+        self._own_disk = partial(room_in, settings.data_dir / "redis", settings) if own else None
+        self._script = self.redis.register_script(SCRIPT)
         self._settings = orjson.dumps(
             {
                 "ttl": round(1000 * settings.ttl_seconds),
                 "lease": round(1000 * settings.lease_seconds),
                 "draft_ttl": round(1000 * self.draft_seconds),
-                "budget": int(settings.max_stored_bytes),
+                # Redis flushes within 2 s, unless its disk is slow.
+                "grace": round(300 * settings.lease_seconds),
+                "budget": int(settings.max_stored_bytes or 1 << 60),
+                "memory": int(settings.redis_budget),
+                "large": int(settings.large_array_bytes),
                 "max_attempts": settings.max_attempts,
                 "max_queue_depth": settings.max_queue_depth,
             }
@@ -66,6 +77,7 @@ class Link:
 
     def call(self, operation: str, /, **arguments: object) -> Any:
         """Run one operation of the script. Arguments that are None are left out."""
+        arguments["redis_disk"] = self._own_disk and self._own_disk()
         given = {name: value for name, value in arguments.items() if value is not None}
         reply = orjson.loads(self._script(args=[self._settings, operation, orjson.dumps(given)]))
         if reply["issued"] or reply["voided"]:
@@ -75,4 +87,11 @@ class Link:
         value = reply["value"]
         if isinstance(value, dict) and isinstance(value.get("refused"), str):
             raise refusal(value["refused"], value)
+        return value
+
+    def commit(self, operation: str, /, **arguments: object) -> Any:
+        """`call`, for a change that a user is told of. Redis answers even if it cannot save it."""
+        value = self.call(operation, **arguments)
+        if self.redis.info("persistence").get("aof_last_write_status", "ok") != "ok":
+            raise refusal("unsaved", {})
         return value

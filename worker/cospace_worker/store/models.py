@@ -77,7 +77,7 @@ class Models:
 
     def _change(self, operation: str, name: str, condition: Condition, **fields: str) -> Any:
         change = secrets.token_hex(8)
-        return self._link.call(operation, name=name, change=change, **vars(condition), **fields)
+        return self._link.commit(operation, name=name, change=change, **vars(condition), **fields)
 
 
 def _check_name(name: str) -> None:

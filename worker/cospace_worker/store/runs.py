@@ -9,7 +9,7 @@ from cospace_core.model.file import pack_model
 from cospace_core.schema import Report
 from cospace_core.solution import Solution
 from cospace_worker.resources import host_name
-from cospace_worker.store.blobs import ArraySpec, Blobs
+from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.jobs import Usage
 from cospace_worker.store.link import Link
 from cospace_worker.store.tickets import Lane
@@ -17,12 +17,12 @@ from cospace_worker.store.tickets import Lane
 
 @dataclass(frozen=True)
 class Claim:
-    """`neighbors` counts the runs on this host, this one included."""
+    """`neighbors` counts the runs in this container and on its machine, this one included."""
 
     ticket: str
     spec: str
     jobs: list[str]
-    neighbors: int
+    neighbors: list[int]
 
 
 class Runs:
@@ -34,9 +34,9 @@ class Runs:
         claim = self._link.call("claim", ticket=ticket, host=host_name(), pid=os.getpid())
         return Claim(**claim) if claim else None
 
-    def renew(self, ticket: str) -> int:
-        """Extend the lease. Answers how many runs share this host, or 0 for a void ticket."""
-        return int(self._link.call("renew", ticket=ticket))
+    def renew(self, ticket: str) -> list[int]:
+        """Extend the lease. Answers the run's neighbors, or nothing for a void ticket."""
+        return list(self._link.call("renew", ticket=ticket) or ())
 
     def report_progress(self, ticket: str, stage: str, fraction: float) -> None:
         self._link.call("report_progress", ticket=ticket, stage=stage, fraction=fraction)
@@ -49,13 +49,14 @@ class Runs:
         summary = {"kind": meta["kind"], "views": list(meta["views"]), "verdict": verdict}
         drafts: list[str] = []
         try:
-            # Apart, so that a kept model does not keep the coupling too.
-            drafts.append(self._blobs.write(meta, model_arrays, result=True))
-            drafts.append(self._blobs.write(None, solution.arrays, result=True))
+            with self._blobs.renewing(drafts):
+                # Apart, so that a kept model does not keep the coupling too.
+                drafts.append(self._blobs.write(meta, model_arrays, ticket=ticket))
+                drafts.append(self._blobs.write(None, solution.arrays, ticket=ticket))
             arrays = {
-                name: ArraySpec.of(array).model_dump() | {"blob": blob}
-                for blob, named in zip(drafts, (model_arrays, solution.arrays), strict=True)
-                for name, array in named.items()
+                name: spec.model_dump() | {"blob": blob}
+                for blob in drafts
+                for name, spec in self._blobs.specs(blob).items()
             }
             texts = {
                 "report": report,

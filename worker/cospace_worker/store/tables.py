@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, Json
+from redis import ResponseError
 from scipy.sparse import csr_array
 
 from cospace_core.data.table import Table
 from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.numerics.parallel import blocks
 from cospace_worker.store.blobs import Blobs
+from cospace_worker.store.errors import cannot_save
 from cospace_worker.store.link import Link
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
@@ -97,7 +99,7 @@ class Datasets:
     def add(self, id: str, table: StoredTable, filename: str | None) -> Dataset:
         info = table.info.model_dump_json()
         return Dataset(
-            **self._link.call("add_dataset", id=id, blob=table.blob, info=info, filename=filename)
+            **self._link.commit("add_dataset", id=id, blob=table.blob, info=info, filename=filename)
         )
 
     def get(self, id: str) -> Dataset:
@@ -105,8 +107,13 @@ class Datasets:
 
     def use(self, id: str, filename: str | None = None) -> Dataset:
         """As `get`, and its time to live starts again."""
-        return Dataset(**self._link.call("use_dataset", id=id, filename=filename))
+        try:
+            return Dataset(**self._link.call("use_dataset", id=id, filename=filename))
+        except ResponseError as error:
+            if not cannot_save(error):
+                raise
+            return self.get(id)
 
     def delete(self, id: str) -> None:
         """Jobs that wait for it or run on it keep its bytes until they end."""
-        self._link.call("delete_dataset", id=id)
+        self._link.commit("delete_dataset", id=id)

@@ -13,11 +13,12 @@ from cospace_worker.redis_program import OLDEST_REDIS
 from cospace_worker.settings import Settings, SetupError, is_loopback
 from cospace_worker.store.errors import OUTAGES
 from cospace_worker.store.link import Link, redis_url
+from cospace_worker.store.rights import check_rights
 
 log = structlog.get_logger()
 
 # Raise it with any change to the keys or the blobs that an older release could misread.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Upkeep:
                 "COSPACE_REDIS_PASSWORD here."
             )
         try:
+            check_rights(self._link)
             info = self._link.redis.info("default")
         except AuthenticationError:
             raise SetupError(

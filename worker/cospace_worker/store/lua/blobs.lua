@@ -1,9 +1,17 @@
 -- A blob is immutable. It begins as a draft, which expires, and then lives while anything holds it.
 
+-- The file outlives its blob until Redis has flushed that, or a power cut could revive half a blob.
+local function trash(blob)
+  call('ZADD', key('trash'), 'NX', now + settings.grace, blob)
+end
+
 local function free(blob)
-  local bytes = tonumber(call('HGET', key('blob', blob), 'bytes')) or 0
+  local sizes = call('HMGET', key('blob', blob), 'bytes', 'filed')
+  local bytes, filed = tonumber(sizes[1]) or 0, tonumber(sizes[2]) or 0
   count('bytes', -bytes)
-  count('freed', bytes)
+  count('filed', -filed)
+  count('freed', bytes - filed)
+  if filed > 0 then trash(blob) end
   call('UNLINK', key('blob', blob))
   call('ZREM', key('drafts'), blob)
 end
@@ -36,19 +44,23 @@ local function discard(blobs)
   end
 end
 
--- The result of an accepted job is not held to the budget, only to what Redis can take.
+-- Answers whether its `large` bytes go to the shelf. A result comes with its run's ticket.
 function operations.open_blob(a)
-  if call('EXISTS', key('blob', a.blob)) == 1 then return true end
-  local refusal = not a.result and refusal_of_new(a.bytes)
-  if refusal then return refusal end
-  local room = redis_room(0.95)
-  if a.bytes > room then
-    return {refused = 'store_full', needed = a.bytes, room = math.max(room, 0)}
+  local name = key('blob', a.blob)
+  if call('EXISTS', name) == 1 then return call('HGET', name, 'filed') ~= '0' end
+  local filed, refusal = has_shelf() and a.large or 0
+  if a.ticket then
+    local own = call('HGET', key('run', string.match(a.ticket, '^(.+)-')), 'reserved')
+    refusal = refusal_of_result(a.bytes, filed, tonumber(own) or 0)
+  else
+    refusal = refusal_of_new(a.bytes, filed)
   end
-  call('HSET', key('blob', a.blob), 'bytes', a.bytes)
+  if refusal then return refusal end
+  call('HSET', name, 'bytes', a.bytes, 'filed', filed)
   call('ZADD', key('drafts'), now + settings.draft_ttl, a.blob)
   count('bytes', a.bytes)
-  return true
+  count('filed', filed)
+  return filed > 0
 end
 
 function operations.renew_drafts(a)
@@ -63,8 +75,9 @@ end
 function operations.seal_blob(a)
   local name = key('blob', a.blob)
   if all_whole({a.blob}) then return true end
-  if call('HLEN', name) ~= a.chunks + 1 or call('HEXISTS', name, 'bytes') == 0 then
+  if call('HLEN', name) ~= a.chunks + 2 or call('HEXISTS', name, 'bytes') == 0 then
     free(a.blob)
+    if a.filed then trash(a.blob) end
     return {refused = 'write_interrupted'}
   end
   call('HSET', name, 'manifest', a.manifest)

@@ -3,7 +3,7 @@
 
 local call = redis.call
 local operations = {}
-local settings = cjson.decode(ARGV[1])
+local settings, arguments = cjson.decode(ARGV[1]), cjson.decode(ARGV[3])
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
@@ -21,8 +21,9 @@ local function due(schedule)
   return call('ZRANGEBYSCORE', key(schedule), '-inf', now, 'LIMIT', 0, 500)
 end
 
+-- Redis does not undo a script that fails halfway, and those who wait also look for themselves.
 local function announce(topic)
-  call('PUBLISH', key('changes'), topic)
+  redis.pcall('PUBLISH', key('changes'), topic)
 end
 
 local function count(name, amount)
@@ -32,18 +33,4 @@ end
 
 local function counted(name)
   return tonumber(call('HGET', key('counts'), name)) or 0
-end
-
--- The bytes left below `share` of Redis's own memory limit, if it has one.
-local function redis_room(share)
-  local info = call('INFO', 'memory')
-  local limit = tonumber(string.match(info, '\nmaxmemory:(%d+)'))
-  if not limit or limit == 0 then return math.huge end
-  return share * limit - tonumber(string.match(info, '\nused_memory:(%d+)'))
-end
-
--- New work leaves room for the results that accepted jobs have reserved.
-local function refusal_of_new(bytes)
-  local room = math.min(settings.budget - counted('bytes'), redis_room(0.8)) - counted('reserved')
-  if bytes > room then return {refused = 'store_full', needed = bytes, room = math.max(room, 0)} end
 end

@@ -42,7 +42,8 @@ local function start_run(a)
   if call('ZCARD', key('queued')) >= settings.max_queue_depth then
     return {refused = 'queue_full', limit = settings.max_queue_depth}
   end
-  local refusal = refusal_of_new(new.reserved)
+  local filed = has_shelf() and math.max(new.reserved - settings.large, 0) or 0
+  local refusal = refusal_of_new(new.reserved, filed)
   if refusal then return refusal end
   local owned, borrowed = cjson.decode(new.owned), cjson.decode(new.borrowed)
   if not (all_whole(owned) and all_whole(borrowed)) then return {refused = 'write_interrupted'} end
@@ -74,16 +75,22 @@ local function add_job(a, run, outcome)
   return job_record(a.id)
 end
 
+-- The job that this very submission, or one with its idempotency key, has already made.
+function operations.earlier_job(a)
+  local earlier = job_record(a.idempotency and call('GET', key('idempotency', a.idempotency)) or a.id)
+  if earlier.refused then return false end
+  return earlier.request == a.request and earlier or {refused = 'idempotency_mismatch'}
+end
+
 -- Without `run`, this only joins a run that exists, and answers false if there is none.
 function operations.submit(a)
-  local earlier = job_record(a.idempotency and call('GET', key('idempotency', a.idempotency)) or a.id)
-  if not earlier.refused then
-    return earlier.request == a.request and earlier or {refused = 'idempotency_mismatch'}
-  end
+  local earlier = operations.earlier_job(a)
+  if earlier then return earlier end
   local shared = call('GET', key('cache', a.request))
   if shared then
     local run = fields(key('run', shared))
-    return refusal_of_new(RECORD_BYTES) or add_job(a, run, is_active(run) and 'joined' or 'cached')
+    return refusal_of_new(RECORD_BYTES, 0)
+      or add_job(a, run, is_active(run) and 'joined' or 'cached')
   end
   if not a.run then return false end
   return start_run(a) or add_job(a, a.run, 'new')

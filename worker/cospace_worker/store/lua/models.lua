@@ -35,7 +35,8 @@ function operations.put_model(a)
   local replaced = call('HGET', name, 'blob')
   -- A call that is sent again has already met its condition.
   local repeated = replaced == a.blob and call('HGET', name, 'change') == a.change
-  local refusal = not repeated and fails_condition(a, replaced)
+  local refusal = not repeated and (fails_condition(a, replaced)
+    or short_of('disk_full', #a.summary, disk_room(a.redis_disk, 0.25)))
   if refusal then
     discard({a.blob})
     return refusal

@@ -99,12 +99,15 @@ local function drop_run(run)
   call('UNLINK', key('run', run.id), key('run', run.id, 'report'))
 end
 
-local function running_on(host)
-  local runs = {}
+-- Containers are hosts of their own, but share the cores of the machine in the middle of their name.
+local function neighbors_on(host)
+  local machine, here, around = string.match(host, '/.+/') or host, 0, 0
   for _, id in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
-    if call('HGET', key('run', id), 'host') == host then table.insert(runs, id) end
+    local other = call('HGET', key('run', id), 'host')
+    if other == host then here = here + 1 end
+    if (string.match(other, '/.+/') or other) == machine then around = around + 1 end
   end
-  return runs
+  return {here, around}
 end
 
 function operations.claim(a)
@@ -121,14 +124,14 @@ function operations.claim(a)
     return false
   end
   local jobs = call('SRANDMEMBER', key('run', run.id, 'jobs'), 10)
-  return {ticket = a.ticket, spec = run.spec, jobs = jobs, neighbors = #running_on(a.host)}
+  return {ticket = a.ticket, spec = run.spec, jobs = jobs, neighbors = neighbors_on(a.host)}
 end
 
 function operations.renew(a)
   local run = running_under(a.ticket)
   if not run then return false end
   call('ZADD', key('leases'), now + settings.lease, run.id)
-  return #running_on(run.host)
+  return neighbors_on(run.host)
 end
 
 function operations.report_progress(a)
@@ -180,9 +183,9 @@ end
 
 function operations.holders_on(a)
   local holders = {}
-  for _, id in ipairs(running_on(a.host)) do
-    local run = fields(key('run', id))
-    holders[ticket_of(run).id] = tonumber(run.pid)
+  for _, id in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
+    local run = call('HMGET', key('run', id), 'host', 'turn', 'pid')
+    if run[1] == a.host then holders[id .. '-' .. run[2]] = tonumber(run[3]) end
   end
   return holders
 end

@@ -61,13 +61,29 @@ function operations.statistics()
     running = call('ZCARD', key('leases')), workers = call('ZCOUNT', key('workers'), now, '+inf')}
 end
 
+-- An older format is read as it is, but its release must not start on what this one adds.
 function operations.format(a)
-  call('SET', key('format'), a.version, 'NX')
-  return tonumber(call('GET', key('format')))
+  local stored = tonumber(call('GET', key('format'))) or 0
+  if stored < a.version then call('SET', key('format'), a.version) end
+  return math.max(stored, a.version)
 end
 
--- A full Redis refuses a script's first write unless that write frees memory, and then allows the
--- rest. Jobs must be able to end and to be deleted, so new work is refused by `refusal_of_new`.
-call('DEL', key('nothing'))
-local value = operations[ARGV[2]](cjson.decode(ARGV[3]))
+-- Redis 7 can tell whether its user may run a command, without running it.
+function operations.forbidden(a)
+  local forbidden = {}
+  for _, words in ipairs(redis.acl_check_cmd and a.commands or {}) do
+    if not redis.acl_check_cmd(unpack(words)) then table.insert(forbidden, words[1]) end
+  end
+  return forbidden
+end
+
+-- A Redis whose disk is full refuses every write, so these make none.
+local READS = {get_dataset = 1, get_job = 1, earlier_job = 1, list_jobs = 1, find_model = 1,
+  list_models = 1, get_shelf = 1, due_trash = 1, holders_on = 1, statistics = 1, forbidden = 1,
+  format = 1}
+
+-- A Redis whose memory is full refuses a script's first write unless that write frees memory, and
+-- then allows the rest. Jobs must be able to end and to be deleted, so `refusal_of_new` decides.
+if not READS[ARGV[2]] then call('DEL', key('nothing')) end
+local value = operations[ARGV[2]](arguments)
 return cjson.encode({value = value, issued = issued, voided = voided})

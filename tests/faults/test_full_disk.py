@@ -1,0 +1,61 @@
+"""The data folder on a small disk of its own, which takes the right to mount one."""
+
+import subprocess
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from tests.faults.rigging import RIG, plain_request
+from tests.harness import WAIT, Service, download, metric, npy, refused, upload, wait_until
+
+
+@pytest.fixture(scope="module")
+def cramped(tmp_path_factory):
+    """A service on a disk of 60 MB, and a job that has succeeded there."""
+    disk = tmp_path_factory.mktemp("cramped") / "data"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=60m", "none", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("this user cannot mount a disk")
+    try:
+        service = Service(disk, env=RIG, lease_seconds=2)
+        yield service, service.api.post("/v1/embeddings", json=plain_request(), headers=WAIT).json()
+        service.stop()
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.mark.parametrize("rows", [20_000, 100_000], ids=["in Redis", "in files"])
+def test_uploads_are_refused_before_the_disk_fills_and_go_on_after_deletes(cramped, rows):
+    api, rng, kept = cramped[0].api, np.random.default_rng(0), []
+    while (reply := api.post("/v1/datasets", content=npy(rng.random((rows, 8))))).is_success:
+        kept.append(reply.json()["id"])
+    refused(reply, 507, "disk_full")
+    assert download(api, f"/v1/datasets/{kept[0]}/values").shape == (rows, 8)
+    for dataset in kept:
+        api.delete(f"/v1/datasets/{dataset}").raise_for_status()
+    again = npy(rng.random((rows, 8)))
+    wait_until(lambda: api.post("/v1/datasets", content=again).is_success)
+
+
+def test_on_a_disk_that_another_program_fills_nothing_acknowledged_is_lost(cramped):
+    service, job = cramped
+    service.api.put("/v1/models/before", json={"job": job["id"]}).raise_for_status()
+    dataset, filler = upload(service.api, np.eye(3)), service.data_dir / "filler"
+    with suppress(OSError), filler.open("wb", buffering=0) as file:
+        while True:
+            file.write(bytes(1 << 20))
+
+    api = service.api
+    refused(api.put("/v1/models/after", json={"job": job["id"]}), 507, "disk_full")
+    refused(api.post("/v1/embeddings", json=plain_request()), 507, "disk_full")
+    refused(api.post("/v1/datasets", content=npy(np.eye(4))), 507, "disk_full")
+    assert len(download(api, job["result"]["arrays"]["a.embedding"]["url"])) == 30
+    assert metric(api, "cospace_stored_bytes")
+    api.delete(f"/v1/datasets/{dataset}").raise_for_status()
+    service.stop()
+    service.settings["workers"] = 0
+    service.start()
+    assert [it["name"] for it in service.api.get("/v1/models").json()["models"]] == ["before"]
+    refused(service.api.get(f"/v1/datasets/{dataset}"), 404, "dataset_not_found")
