@@ -43,7 +43,7 @@ def test_a_vector_is_one_column(read):
 @pytest.mark.parametrize(
     ("array", "message"),
     [
-        (np.array([[1, 2], [3, np.nan]]), "nan at row 1, column 1"),
+        (np.array([[1, 2], [3, np.inf]]), "inf at row 1, column 1"),
         (np.ones((2, 3, 4)), "shape (2, 3, 4)"),
         (np.ones(3, complex), "complex128"),
         (np.array([{}, {}]), "never unpickled"),

@@ -125,7 +125,7 @@ def attempt(tmp_path_factory):
             return
         assert table.rows > 0
         assert table.values.dtype in (np.float32, np.float64)
-        check_finite(table.values, "values")
+        check_finite(table.values, "values", missing=True)
         per_row = {"ids": table.ids, "labels": table.labels, "pairs": table.pairs}
         check_lengths(table.rows, "table", weights=table.weights, **per_row)
         assert {type(name) for name in table.ids or []} in (set(), {str}, {int})

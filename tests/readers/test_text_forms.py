@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cospace_app.readers import lines
+from cospace_app.readers.tables import lines
 
 VALUES = np.random.default_rng(0).normal(size=(12, 3)).round(2) * [1, 100, 4000]
 VALUES = VALUES.round(2)

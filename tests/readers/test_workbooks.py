@@ -57,10 +57,9 @@ def test_several_tables_need_a_sheet(read, refusal):
     assert read(content, sheet="two")[0].rows == 4
 
 
-@pytest.mark.parametrize(("cell", "shown"), [(None, "an empty cell"), ("#DIV/0!", "'#DIV/0!'")])
-def test_a_faulty_cell_is_named_by_the_sheets_own_row_number(refusal, cell, shown):
-    content = workbook(Data=[[], [], *TABLE, ["last", 1, cell, 3]])
-    assert f"{shown} at line 12 (row 8), column 'y'" in refusal(content)
+def test_a_faulty_cell_is_named_by_the_sheets_own_row_number(refusal):
+    content = workbook(Data=[[], [], *TABLE, ["last", 1, "#DIV/0!", 3]])
+    assert "'#DIV/0!' at line 12 (row 8), column 'y'" in refusal(content)
 
 
 def test_long_ids_keep_their_digits(read):

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-ExportFormat = Literal["npy", "json", "csv", "parquet", "vec"]
+ExportFormat = Literal["npy", "json", "jsonl", "csv", "parquet", "vec"]
 
 MEDIA_TYPES: dict[ExportFormat, str] = {
     "npy": "application/x-npy",
     "json": "application/json",
+    "jsonl": "application/jsonl",
     "csv": "text/csv; charset=utf-8",
     "parquet": "application/vnd.apache.parquet",
     "vec": "text/plain; charset=utf-8",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cospace_core.data.table import Id
+from cospace_core.data.table import Id, Label
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.parallel import blocks
 
@@ -22,6 +22,7 @@ class Rows:
     dtype: np.dtype[Any]
     chunks: Iterable[Array | bytes]
     ids: Sequence[Id] | None = None
+    labels: Sequence[Label] | None = None
 
     @classmethod
     def of(cls, array: Array, ids: Sequence[Id] | None = None) -> "Rows":
@@ -37,14 +38,19 @@ class Rows:
         for chunk in self.chunks:
             yield chunk.tobytes() if isinstance(chunk, np.ndarray) else chunk
 
-    def pieces(self, values: int = _PIECE_VALUES) -> Iterator[tuple[Array, Sequence[Id] | None]]:
-        """Whole rows as matrices of about `values` entries, each with its ids."""
+    @property
+    def names(self) -> dict[str, Sequence[Label]]:
+        """The columns that stand before the values."""
+        columns = {"id": self.ids, "label": self.labels}
+        return {title: entries for title, entries in columns.items() if entries is not None}
+
+    def pieces(self, values: int = _PIECE_VALUES) -> Iterator[tuple[Array, slice]]:
+        """Whole rows as matrices of about `values` entries, each with the rows that it covers."""
         start = 0
         size = _piece_rows(self.width, values) * max(self.width, 1) * self.dtype.itemsize
         for data in _recut(self.raw(), size):
             piece = np.frombuffer(data, self.dtype).reshape(-1, self.width)
-            yield piece, None if self.ids is None else self.ids[start : start + len(piece)]
-            start += len(piece)
+            yield piece, slice(start, start := start + len(piece))
 
 
 def _piece_rows(width: int, values: int = _PIECE_VALUES) -> int:

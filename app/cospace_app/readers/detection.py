@@ -13,6 +13,9 @@ _SIGNATURES: dict[bytes, Format] = {
     b"MATLAB 7.3 MAT": "hdf5",
     b"MATLAB 5.0 MAT": "mat",
     b"%%MatrixMarket": "mtx",
+    b"%MatrixMarket": "mtx",
+    b"ARROW1\0": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
     b"\xd0\xcf\x11\xe0": "xlsx",
 }
 _ENDINGS: dict[Format, str] = {
@@ -21,6 +24,14 @@ _ENDINGS: dict[Format, str] = {
     "npy": "npy",
     "npz": "npz",
     "parquet": "parquet pq",
+    "arrow": "arrow arrows feather ipc",
+    "safetensors": "safetensors",
+    "fvecs": "fvecs ivecs bvecs",
+    "faiss": "faiss",
+    "phylip": "phylip",
+    "ply": "ply",
+    "obj": "obj",
+    "off": "off",
     "json": "json",
     "jsonl": "jsonl ndjson",
     "vec": "vec glove",
@@ -29,9 +40,21 @@ _ENDINGS: dict[Format, str] = {
     "pdb": "pdb ent",
     "mmcif": "cif mmcif",
 }
+# These openings settle the format whatever the ending, as a signature does.
+_OPENINGS: dict[Format, bytes] = {
+    "ply": rb"ply\r?\n(?:format|comment) ",
+    "off": rb"(?:#.*\n)*(?:ST)?C?N?OFF\s*(?:#.*\n\s*)*\d+ +\d+ +\d+\s*\n",
+    "safetensors": rb'(?s).{4}\0{4}\{"',
+    "faiss": rb"(?s)I[xwvHBRN][A-Za-z0-9]{2}.{2}\0\0.{4}\0{4}",
+    # A lower triangle: a name alone, then a name and one number, then a name and two.
+    "phylip": rb"\s*(?:\d+\s*\n\s*)?[A-Za-z]\S*+"
+    + b"".join(rb"[ \t\r]*\n\S++(?:[ \t]++[\d.eE-]++){%d}" % count for count in (1, 2, 3)),
+}
 _LOOKS: dict[Format, bytes] = {
     "mmcif": rb"(?s)\A(?:\s*#[^\n]*\n)*\s*data_\S*\s*\n(?:.*\n)?(?:_|loop_)",
     "pdb": rb"(?m)^(?:ATOM  |HETATM).{24}[ \d-]{4}\.\d{3}|\AHEADER {4}.{40}\d\d-[A-Z]{3}-",
+    "obj": rb"(?m)^v +-?[\d.][\d.eE +-]*\r?\n(?:\s*(?:#|[gso] |usemtl ).*\n)*\s*(?:f +\d|v[nt] )"
+    rb"|\A(?:(?:#|[go] |mtllib ).*\n|\s*\n)*(?:v +-?[\d.][\d.eE +-]*\r?\n){20}",
     "json": rb'\A(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[\[{"]|\[\s*-?\d[\d.eE+-]*\s*,)',
 }
 # Two lines of a word and many decimals. Read as a table, words that hold spaces would be faults.
@@ -39,7 +62,6 @@ _GLOVE = re.compile(rb"(?:(?:[a-z]++|[,.]|<\w++>)(?: -?[0-9]++\.[0-9e-]++){25}[ 
 _UNSUPPORTED = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code and is never opened",
     rb"X\n\x00\x00\x00[\x02\x03]|RD[XA][23]\n": "an R data file",
-    rb"ARROW1\x00": "an Arrow file",
     rb"\xba\x16\x4f\x2f": "a fastText model, whose vectors are in the .vec file beside it",
     rb"(?i)\s*<(?:!doctype|html|\?xml)": "a web page or XML",
     rb"version https://git-lfs": "a Git LFS pointer, not the data itself",
@@ -54,13 +76,16 @@ def detect_format(source: Source) -> Format:
     for signature, format in _SIGNATURES.items():
         if start.startswith(signature):
             return format
+    if opening := next((it for it, pattern in _OPENINGS.items() if re.match(pattern, start)), None):
+        return opening
     if start.startswith(b"PK\x03\x04"):
         return _zip_format(source)
+    if source.ending in _ENDINGS["fvecs"].split():
+        return "fvecs"  # a length of 640 or 1152 opens like a pickle
     for pattern, kind in _UNSUPPORTED.items():
         if re.match(pattern, start):
             raise _unsupported(source, kind)
-    name = re.sub(r"\.(gz|bz2|xz)$", "", source.filename.lower())
-    ending = name.rpartition(".")[2]
+    ending = source.ending
     by_ending = next(
         (format for format, known in _ENDINGS.items() if ending in known.split()), None
     )

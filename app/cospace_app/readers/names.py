@@ -1,42 +1,77 @@
-"""Ids, labels and weights: which names suggest them, and how their entries are typed."""
+"""Ids and labels: which names of columns suggest them, and how their entries are typed."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
-import numpy as np
-
-from cospace_app.readers.source import Source, quoted
 from cospace_core.data.table import Id, Label
-from cospace_core.numerics.arrays import Array
 
-_ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?(?:ids?|uuid)|pk)|.*[a-z]I[dD]")
-_NAME_OF_NAMES = re.compile(r"(?i)(?:row[ _.]?)?names?|words?|tokens?|vocab|barcodes?|key")
-_NAME_OF_THING = re.compile(r"(?i)sample|subject|patient|participant|node|item|obs|name|key")
-_LABEL_NAME = re.compile(r"(?i)(?:.*[ _.])?(?:labels?|class|category|cluster|cell[ _.]?types?)")
+_THING = (
+    "sample|subject|subj|patient|participant|respondent|person|individual|donor|animal|mouse"
+    "|specimen|record|node|item|obs|name|key"
+)
+_QUALIFIED = (
+    rf"(?i:.*[ _.-](?:ids?|uuid)"
+    rf"|(?:{_THING}|case|serial|row)[ _.-]?(?:id|no\.?|nr|num|number|code|#))"
+    "|.*[a-z]I[dD]"
+)
+_ID = rf"{_QUALIFIED}|(?i:ids?|uuid|pk)"
+_NAMES = r"(?i:(?:row[ _.]?)?names?|words?|tokens?|vocab|barcodes?|key)"
+_LABEL = r"(?i:(.*[ _.])?(?:labels?|class|category|cluster|cell[ _.]?types?))"
+_END = r"(?i)({}|(node|word|id|gene|protein)[ _]?[{}])([ _]?(id|word))?"
+_FIRST_END = _END.format("source|src|from|head|word$", "1a")
+_SECOND_END = _END.format("target|tgt|trg|dst|dest|to|tail|translation", "2b")
+_ANY_ROLE = re.compile(f"{_ID}|{_NAMES}|{_LABEL}|(?i:{_THING}|target)")
+_INDEX = re.compile(r"(?i)unnamed: \d+(\.\d+)?|index|idx|level_0|row|#|no\.|\.\.\.1")
 _INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17})\n)*+")
 _UNKNOWN = {"", "NA", "N/A", "n/a", "#N/A", "nan", "NaN"}
 
 
+def suggests_role(name: str) -> bool:
+    return bool(_ANY_ROLE.fullmatch(name))
+
+
 def is_id_name(name: str, numbers: bool = False) -> bool:
     """A column of numbers called `words` counts them; a column of text holds them."""
-    return bool(_ID_NAME.fullmatch(name) or (not numbers and _NAME_OF_NAMES.fullmatch(name)))
+    return bool(re.fullmatch(_ID if numbers else f"{_ID}|{_NAMES}", name))
+
+
+def is_qualified_key(name: str) -> bool:
+    """Whether it is called `sample_id`, `Subject No` or the like, as no measurement is."""
+    return bool(re.fullmatch(_QUALIFIED, name))
 
 
 def is_key_name(name: str) -> bool:
-    """Whether a first column of this name, with no repeats, would number the samples."""
-    return bool(_NAME_OF_THING.fullmatch(name) or _ID_NAME.fullmatch(name))
+    """Whether a first column of this name would number the samples."""
+    return bool(re.fullmatch(f"{_ID}|(?i:{_THING})", name))
 
 
-def is_label_name(name: str) -> bool:
-    return _LABEL_NAME.fullmatch(name) is not None
+def is_index_name(name: str) -> bool:
+    return bool(_INDEX.fullmatch(name))
 
 
-def to_ids(entries: Sequence[Any] | None) -> list[Id] | None:
+def is_label_name(name: str, bare: bool = False) -> bool:
+    match = re.fullmatch(_LABEL, name)
+    return bool(match and not (bare and match[1]))
+
+
+def is_vector_name(name: str) -> bool:
+    return bool(re.fullmatch(r"(?i)(?:.*[ _.])?(?:embeddings?|emb|vectors?|vec)", name))
+
+
+def are_ends(first: str | None, second: str | None) -> bool:
+    """Whether two columns are called `source` and `target`, or the like."""
+    return bool(re.fullmatch(_FIRST_END, first or "") and re.fullmatch(_SECOND_END, second or ""))
+
+
+def are_whole(entries: Sequence[Any]) -> bool:
+    """Whether no entry has a fraction, as a class has none."""
+    return not any(re.search(r"[0-9][.,][0-9]*[1-9]", str(entry)) for entry in set(entries))
+
+
+def to_ids(entries: Sequence[Any]) -> list[Id]:
     """All integers or all text."""
-    if entries is None:
-        return None
     if set(map(type, entries)) == {str}:
         return list(entries)
     names = [_plain(entry) for entry in entries]
@@ -45,32 +80,16 @@ def to_ids(entries: Sequence[Any] | None) -> list[Id] | None:
     return [str(name) for name in names]
 
 
-def to_labels(entries: Sequence[Any] | None) -> list[Label] | None:
+def to_labels(entries: Sequence[Any], typed: bool = True) -> list[Label]:
     """All integers or all text, with None where the label is unknown."""
-    if entries is None:
-        return None
     distinct = [entry for entry in set(entries) if _plain(entry) not in _UNKNOWN]
-    labels = [_tidy_label(label) for label in to_ids(distinct) or []]
-    label_of = dict(zip(distinct, labels, strict=True))
-    return [label_of.get(entry) for entry in entries]
+    labels = map(_tidy_label, to_ids(distinct if typed else as_written(distinct)))
+    return list(map(dict(zip(distinct, labels, strict=True)).get, entries))
 
 
 def _tidy_label(label: Id) -> Label:
     """Spellings that look the same are one class."""
     return (normalize("NFC", " ".join(label.split())) or None) if isinstance(label, str) else label
-
-
-def to_weights(source: Source, entries: Sequence[Any] | Array | None) -> Array | None:
-    if entries is None:
-        return None
-    weights = np.array(entries, np.float64)
-    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
-        raise source.error(
-            "bad_weights",
-            f"has the weight {quoted(weights[bad[0]])} at row {bad[0]} (counting from 0). "
-            "Weights must be 0 or more.",
-        )
-    return weights
 
 
 def as_written(texts: list[str]) -> list[Any]:
@@ -82,14 +101,6 @@ def as_written(texts: list[str]) -> list[Any]:
     if _INTEGERS.fullmatch(joined) and joined.count("\n") == len(texts):
         return list(map(int, joined.split()))
     return texts
-
-
-def labels_as_written(texts: list[str]) -> list[Any]:
-    known = [text for text in set(texts) if text not in _UNKNOWN]
-    numbers = as_written(known)
-    if not numbers or isinstance(numbers[0], str):
-        return texts
-    return list(map(dict(zip(known, numbers, strict=True)).get, texts))
 
 
 def _plain(entry: Any) -> Id:

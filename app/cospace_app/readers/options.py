@@ -8,8 +8,9 @@ from pydantic import Field
 from cospace_core.schema import Options, Report
 
 Format = Literal[
-    "table", "xlsx", "npy", "npz", "parquet", "json", "jsonl",
-    "vec", "word2vec", "mat", "mtx", "hdf5", "h5ad", "pdb", "mmcif",
+    "table", "xlsx", "npy", "npz", "parquet", "arrow", "json", "jsonl", "vec", "word2vec",
+    "safetensors", "fvecs", "faiss", "mat", "mtx", "hdf5", "h5ad", "phylip",
+    "pdb", "mmcif", "ply", "obj", "off",
 ]  # fmt: skip
 
 
@@ -32,6 +33,7 @@ class ReadOptions(Options):
         None, description="The column that says which rows belong together: a donor, a batch."
     )
     ignore_columns: str | None = Field(None, description="Columns to leave out, comma-separated.")
+    transpose: bool | None = Field(None, description="Whether the samples stand in columns.")
     row_limit: int | None = Field(None, ge=1, description="Read only this many rows from the top.")
     header: bool | None = Field(None, description="Whether a table's first row names its columns.")
     skip_rows: int | None = Field(None, ge=0, description="Lines to pass over above a table.")
@@ -58,7 +60,7 @@ class ReadLimits:
 
 
 class ReadReport(Report):
-    """How a file was read. Each field but `notes` is the option that would change it."""
+    """How a file was read. The fields down to `chain` are the options that would change it."""
 
     format: Format
     key: str | None = None
@@ -68,6 +70,7 @@ class ReadReport(Report):
     weight_column: str | None = None
     group_column: str | None = None
     ignore_columns: list[str] = Field(default=[])
+    transpose: bool = False
     header: bool | None = None
     skip_rows: int | None = None
     separator: str | None = None
@@ -76,4 +79,7 @@ class ReadReport(Report):
     pairs: bool = False
     model: int | None = None
     chain: str | None = None
+    category_columns: list[str] = Field(default=[], description="Text that embeddings use.")
+    missing_values: int = 0
+    absent_rows: int = Field(0, description="Rows that have an id but no values, and are left out.")
     notes: list[str] = Field(default=[], description="What was decided or left out, in words.")

@@ -1,4 +1,4 @@
-"""One file being read: its bytes, its limits, and what has been found out about it."""
+"""One file being read: its bytes, its limits, and what comes of it."""
 
 import bz2
 import gzip
@@ -7,14 +7,15 @@ import lzma
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-from cospace_app.readers.options import ReadLimits, ReadOptions
+from cospace_app.readers.options import Format, ReadLimits, ReadOptions
+from cospace_core.data.table import Table
 from cospace_core.errors import InputError
 
 _DECOMPRESSORS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
@@ -24,16 +25,31 @@ _DECOMPRESSORS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
 }
 
 
+class Reading(NamedTuple):
+    """A table, with the fields and the sentences of its report."""
+
+    table: Table
+    found: Mapping[str, Any] = {}
+    notes: tuple[str, ...] = ()
+
+    def adding(self, *notes: str, **found: Any) -> "Reading":
+        return Reading(self.table, {**self.found, **found}, self.notes + notes)
+
+
 @dataclass(frozen=True)
 class Source:
-    """Readers add the report's fields to `found`, and its sentences to `notes`."""
-
     path: Path
     filename: str
     options: ReadOptions
     limits: ReadLimits
-    found: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    format: Format | None = None
+
+    def asking(self, **options: Any) -> "Source":
+        return replace(self, options=self.options.model_copy(update=options))
+
+    @property
+    def ending(self) -> str:
+        return re.sub(r"\.(gz|bz2|xz)$", "", self.filename.lower()).rpartition(".")[2]
 
     @property
     def name(self) -> str:
@@ -63,21 +79,19 @@ class Source:
 
     def open(self) -> BinaryIO:
         """The content, decompressed as it is read."""
-        decompressor = self._decompressor()
+        decompressor = self.decompressor()
         if decompressor is None:
             return self.path.open("rb")
         return io.BufferedReader(_Bounded(decompressor(self.path), self))
 
     def start(self, size: int) -> bytes:
         with self.open() as stream:
-            return stream.read(
-                size if self._decompressor() else min(size, self.path.stat().st_size)
-            )
+            return stream.read(size if self.decompressor() else min(size, self.path.stat().st_size))
 
     @contextmanager
     def decompressed(self) -> Iterator["Source"]:
         """The same file uncompressed, on disk, so that a bomb is found before it costs memory."""
-        if self._decompressor() is None:
+        if self.decompressor() is None:
             yield self
             return
         with tempfile.NamedTemporaryFile(prefix="cospace-") as plain, self.open() as stream:
@@ -85,7 +99,7 @@ class Source:
             plain.flush()
             yield replace(self, path=Path(plain.name))
 
-    def _decompressor(self) -> Callable[[Path], io.BufferedIOBase] | None:
+    def decompressor(self) -> Callable[[Path], io.BufferedIOBase] | None:
         with self.path.open("rb") as stream:
             start = stream.read(10)
         return next((kind for mark, kind in _DECOMPRESSORS.items() if re.match(mark, start)), None)

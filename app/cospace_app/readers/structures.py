@@ -1,19 +1,25 @@
 """PDB and mmCIF: one model's C-alpha atoms, named `chain:residue number`."""
 
+import re
+
 import gemmi
 import numpy as np
 
-from cospace_app.readers.arrays.matrices import to_values
-from cospace_app.readers.source import Source, listing
-from cospace_core.data.table import Table
+from cospace_app.readers.arrays.matrices import read_array
+from cospace_app.readers.source import Reading, Source, listing
 
 _CARBON = gemmi.Element("C")
+# Before 1996, a line ended with the entry's code and its own number, where the element now stands.
+_OLD_COLUMNS = re.compile(rb"(?m)^ATOM  .{66}[0-9A-Za-z]{4}[ 0-9A-Z]{3}[0-9]\r?$")
 
 
-def read_structure(source: Source) -> Table:
-    format = gemmi.CoorFormat.Pdb if source.found["format"] == "pdb" else gemmi.CoorFormat.Mmcif
+def read_structure(source: Source) -> Reading:
     source.check_bytes(source.path.stat().st_size)
-    structure = gemmi.read_structure(str(source.path), format=format)
+    if source.format == "pdb":
+        old = _OLD_COLUMNS.search(source.start(1 << 18))
+        structure = gemmi.read_pdb(str(source.path), max_line_length=72 if old else 0)
+    else:
+        structure = gemmi.read_structure(str(source.path), format=gemmi.CoorFormat.Mmcif)
     structure.add_entity_types()
     model = _choose_model(source, structure)
     atoms = [
@@ -27,9 +33,12 @@ def read_structure(source: Source) -> Table:
     if not atoms:
         raise source.error("empty_file", "has no C-alpha atoms. Send other atoms as a table.")
     chains, _, positions = zip(*atoms, strict=True)
-    source.found.update(model=model.num, chain=",".join(dict.fromkeys(chains)))
     ids = [f"{chain}:{number}" for chain, number, _ in atoms]
-    return Table(to_values(source, np.array(positions)), ids)
+    found = {"model": model.num, "chain": ",".join(dict.fromkeys(chains))}
+    reading = read_array(source, np.array(positions), ids).adding(**found)
+    if source.options.model is None and len(structure) > 1:
+        return reading.adding(f"Read the first of {len(structure)} models; `model` picks another.")
+    return reading
 
 
 def _choose_model(source: Source, structure: gemmi.Structure) -> gemmi.Model:
@@ -37,8 +46,6 @@ def _choose_model(source: Source, structure: gemmi.Structure) -> gemmi.Model:
     if not numbers:
         raise source.error("empty_file", "has no atoms.")
     if source.options.model is None:
-        if len(numbers) > 1:
-            source.notes.append(f"Read the first of {len(numbers)} models; `model` picks another.")
         return structure[0]
     if source.options.model not in numbers:
         raise source.error(

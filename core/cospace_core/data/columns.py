@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -18,12 +20,76 @@ _FIRST_COUNTER = re.compile(r"(\D*)(0{0,8}[0-3])")
 _SHOWN = 5
 
 
+class SharedColumns(NamedTuple):
+    """For each table, where the shared columns stand in it, or None if it stays as it is."""
+
+    indices: dict[str, Array | None]
+    note: str | None = None
+
+
+def shared_columns(tables: Mapping[str, Table]) -> SharedColumns:
+    """The named columns that all the tables have, in the last one's order.
+
+    Names that only count the columns, or that no other table has, leave them paired by position.
+
+    >>> a = Table(np.eye(3), column_names=["CD4", "CD8", "XIST"])
+    >>> shared_columns({"a": a, "b": Table(np.eye(2), column_names=["cd8", "cd4"])}).indices
+    {'a': array([1, 0]), 'b': None}
+    """
+    indices: dict[str, Array | None] = dict.fromkeys(tables)
+    named = {place: list(it.column_names) for place, it in tables.items() if it.column_names}
+    if len(named) < 2 or any(_counter_prefix(names) == "" for names in named.values()):
+        return SharedColumns(indices)
+    keys = _keys(list(named.values()))
+    everywhere = set(keys[0]).intersection(*keys) - {""}
+    alike = all(set(side) == set(keys[0]) for side in keys)
+    counted = any(map(_counter_prefix, named.values())) or len(named) < len(tables)
+    if all(side == keys[0] for side in keys) or (counted and not alike):
+        return SharedColumns(indices)
+    places = ", ".join(list(named)[:-1]), list(named)[-1]
+    if not everywhere and all(set(a).isdisjoint(filter(None, b)) for a, b in combinations(keys, 2)):
+        return SharedColumns(indices)
+    # A name that a table repeats could mean either of its columns.
+    repeated = {key for side in keys for key, count in Counter(side).items() if count > 1}
+    shared = [key for key in keys[-1] if key in everywhere and key not in repeated]
+    if alike and repeated:
+        raise _mismatch(places, f"the name {min(repeated)[:60]!r} repeats")
+    if len(shared) < 2:
+        raise _mismatch(places, f"all of them share only {len(shared)} of their names")
+    for place, side in zip(named, keys, strict=True):
+        position = {key: index for index, key in enumerate(side)}
+        indices[place] = None if side == shared else np.array([position[key] for key in shared])
+    left = [
+        f"{len(side) - len(shared):,} of {place}'s ({_missing(named[place], side, shared)})"
+        for place, side in zip(named, keys, strict=True)
+        if len(side) > len(shared)
+    ]
+    used = f"Only the {len(shared):,} columns that all sides name are used. Left out: "
+    note = (
+        used + "; ".join(left) + "." if left else "The columns were paired by name, not by order."
+    )
+    return SharedColumns(indices, note)
+
+
+def axis_order(tables: Mapping[str, Table]) -> SharedColumns:
+    """Pairs axes called x, y and z by name: in another order, a shape would be its mirror image."""
+    axes = {
+        "".join(sorted(name.lower() for name in table.column_names or []))
+        for table in tables.values()
+    }
+    alike = axes in ({"xy"}, {"xyz"})
+    return shared_columns(tables) if alike else SharedColumns(dict.fromkeys(tables))
+
+
 def column_order(
-    given: Sequence[Id] | None, wanted: Sequence[Id] | None, places: tuple[str, str]
+    given: Sequence[Id] | None,
+    wanted: Sequence[Id] | None,
+    places: tuple[str, str],
+    subset: bool = False,
 ) -> Array | None:
     """Where each wanted column stands among the given ones, or None to go by position.
 
-    `places` name the two sides in a refusal.
+    `places` name the two sides in a refusal. With `subset`, more columns may be given than wanted.
 
     >>> column_order(["y", "z", "x"], ["x", "y", "z"], ("data", "the model")).tolist()
     [2, 0, 1]
@@ -35,6 +101,11 @@ def column_order(
     first, second = _keys(names)
     if "" in counted or first == second or set(first).isdisjoint(filter(None, second)):
         return None
+    if subset and set(first) > set(second):
+        counts = Counter(first)
+        if all(counts[key] == 1 for key in second):
+            position = {key: index for index, key in enumerate(first)}
+            return np.array([position[key] for key in second])
     if set(first) != set(second):
         if counted:
             return None
@@ -92,14 +163,14 @@ def _counter_prefix(names: list[str]) -> str | None:
     return None
 
 
-def _keys(sides: tuple[list[str], list[str]]) -> tuple[list[str], list[str]]:
+def _keys(sides: Sequence[list[str]]) -> Sequence[list[str]]:
     """Names without their case and separators, unless those tell two columns apart."""
-    first, second = (
+    keys = [
         [normalize("NFC", name).strip().casefold().translate(_SEPARATORS) for name in side]
         for side in sides
-    )
-    distinct = [len(set(side)) for side in (first, second, *sides)]
-    return (first, second) if distinct[:2] == distinct[2:] else sides
+    ]
+    apart = all(len(set(a)) == len(set(b)) for a, b in zip(keys, sides, strict=True))
+    return keys if apart else sides
 
 
 def _missing(names: list[str], keys: list[str], others: list[str]) -> str:

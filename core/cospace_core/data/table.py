@@ -26,6 +26,8 @@ class Table:
     `groups` says which rows belong together, such as a donor's or a batch's. Only embeddings take
     the rest: NaN in dense `values` is a missing value, and `categories` holds columns of text by
     name, with None where an entry is missing.
+
+    `numbered_from` is 0 or 1 if the file had no ids but numbered its rows, as pandas and R do.
     """
 
     values: Matrix
@@ -36,6 +38,7 @@ class Table:
     column_names: Sequence[str] | None = None
     groups: Sequence[Label] | None = None
     categories: Mapping[str, Sequence[Label]] | None = None
+    numbered_from: int | None = None
 
     @property
     def rows(self) -> int:
@@ -60,6 +63,7 @@ class Table:
             pairs=None if self.pairs is None else pick(self.pairs),
             groups=None if self.groups is None else pick(self.groups),
             categories=self.categories and {n: pick(it) for n, it in self.categories.items()},
+            numbered_from=None,
         )
 
     def shares_of_weight(self) -> Array:
@@ -68,6 +72,27 @@ class Table:
         weights /= weights.max()
         weights[weights < 1e-12] = 0
         return np.asarray(weights / weights.sum())
+
+
+def with_row_names(tables: Sequence[Table]) -> list[Table]:
+    """Make ids of a table's row numbers, if another table's ids are some of those numbers.
+
+    R and pandas keep each row's number when they sort or filter a table, so the two then join.
+
+    >>> numbered, turned = Table(np.eye(3), numbered_from=1), Table(np.eye(3), ids=[3, 1, 2])
+    >>> with_row_names([numbered, turned])[0].ids
+    [1, 2, 3]
+    """
+
+    def named(table: Table) -> Table:
+        if table.ids is not None or table.numbered_from is None:
+            return table
+        numbers = range(table.numbered_from, table.numbered_from + table.rows)
+        others = (other.ids for other in tables if other.ids)
+        shared = any(all(isinstance(it, int) and it in numbers for it in ids) for ids in others)
+        return replace(table, ids=list(numbers)) if shared else table
+
+    return list(map(named, tables))
 
 
 def check_finite(

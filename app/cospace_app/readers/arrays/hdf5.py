@@ -1,4 +1,4 @@
-"""HDF5 files: AnnData's `.h5ad`, MATLAB 7.3, and plain datasets."""
+"""HDF5 files: AnnData's `.h5ad`, 10x Genomics' `.h5`, MATLAB 7.3, and plain datasets."""
 
 from functools import partial
 from math import prod
@@ -9,38 +9,51 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from cospace_app.readers.arrays.named import Stored, read_named
-from cospace_app.readers.source import Source, quoted
-from cospace_core.data.table import Table
+from cospace_app.readers.source import Reading, Source, quoted
 
-_ANNDATA_PARTS = ("X", "raw/X", "layers/", "obsm/", "obsp/", "obs/")
+_ANNDATA_PARTS = ("X", "raw/X", "raw.X", "layers/", "obsm/", "obsp/", "obs/")
 
 
-def read_hdf5(source: Source) -> Table:
-    # A file must not make HDF5 load a filter library.
-    while h5py.h5pl.size():
-        h5py.h5pl.remove(0)
-    with h5py.File(source.path, "r", locking=False) as file:
-        arrays = _arrays(source, file)
-        if not isinstance(file.get("obs"), h5py.Group):
-            source.found["format"] = "mat" if source.start(6) == b"MATLAB" else "hdf5"
-            return read_named(source, arrays)
+def read_hdf5(source: Source) -> Reading:
+    with open_hdf5(source) as file:
+        arrays = list_arrays(source, file)
+        if counts := [name for name in arrays if f"{name}/barcodes" in arrays]:
+            key = source.options.key or counts[0]
+            genes = next(
+                (it for it in (f"{key}/gene_names",) if it in arrays), f"{key}/features/name"
+            )
+            return read_named(
+                source, arrays, key if len(counts) == 1 else None, f"{key}/barcodes", genes
+            )
+        if not any(name.startswith("obs/") for name in arrays):
+            format = "mat" if source.start(6) == b"MATLAB" else "hdf5"
+            return read_named(source, arrays).adding(format=format)
         key = source.options.key or "X"
-        genes = _index(file, "raw/var" if key == "raw/X" else "var")
-        header = None if key.startswith("obs") else genes
-        arrays = {n: it for n, it in arrays.items() if n.startswith(_ANNDATA_PARTS) or n == header}
-        source.found["format"] = "h5ad"
-        return read_named(
-            source, arrays, "X" if "X" in arrays else None, _index(file, "obs"), header
+        frame = {"raw/X": "raw/var", "raw.X": "raw.var"}.get(key, "var")
+        genes = index_of(file, frame) if key in arrays and not key.startswith("obs") else ""
+        arrays = {n: it for n, it in arrays.items() if n.startswith(_ANNDATA_PARTS) or n == genes}
+        default = "X" if "X" in arrays else None
+        return read_named(source, arrays, default, index_of(file, "obs"), genes).adding(
+            format="h5ad"
         )
 
 
-def _index(file: Any, frame: str) -> str:
+def open_hdf5(source: Source) -> Any:
+    # A file must not make HDF5 load a filter library.
+    while h5py.h5pl.size():
+        h5py.h5pl.remove(0)
+    return h5py.File(source.path, "r", locking=False)
+
+
+def index_of(file: Any, frame: str) -> str:
     """The array that names the rows of one of AnnData's frames."""
-    attributes = file[frame].attrs if frame in file else {}
-    return f"{frame}/{_text(attributes.get('_index', '_index'))}"
+    node = file.get(frame)
+    if isinstance(node, h5py.Dataset):
+        return f"{frame}/{node.dtype.names[0]}"
+    return f"{frame}/{_text(getattr(node, 'attrs', {}).get('_index', '_index'))}"
 
 
-def _arrays(source: Source, file: Any) -> dict[str, Stored]:
+def list_arrays(source: Source, file: Any) -> dict[str, Stored]:
     links: dict[str, Any] = {}
     file.visititems_links(links.__setitem__)
     for name, link in links.items():
@@ -48,11 +61,36 @@ def _arrays(source: Source, file: Any) -> dict[str, Stored]:
             raise _points_outside(source, name)
     arrays: dict[str, Stored] = {}
     for name in links:
-        inside_array = name.rpartition("/")[0] in arrays
-        if not inside_array and not name.startswith("#") and "/__categories/" not in name:
-            stored = _stored(source, file.get(name))
-            arrays |= {name: stored} if stored else {}
+        parts = name.split("/")
+        inside_array = any("/".join(parts[:end]) in arrays for end in range(1, len(parts)))
+        beside_counts = parts[-1] in ("barcodes", "gene_names") or parts[-2:] == [
+            "features",
+            "name",
+        ]
+        if (beside_counts or not inside_array) and name[0] != "#" and "__categories" not in parts:
+            arrays |= _members(source, name, file.get(name))
     return arrays
+
+
+def _members(source: Source, name: str, node: Any) -> dict[str, Stored]:
+    """The fields of a table, as AnnData wrote before 0.7, or the matrices in MATLAB's cells."""
+    if isinstance(node, h5py.Dataset) and node.shape and node.dtype.names:
+        return {
+            f"{name}/{field}": Stored(
+                node.shape + node.dtype[field].shape,
+                node.dtype[field].base,
+                partial(_field, source, node, field),
+            )
+            for field in node.dtype.names
+        }
+    if _matlab_class(node) == "cell" and node.shape:
+        cells = [node.file[reference] for reference in _read(source, node).ravel()]
+        if all(_matlab_class(cell) in ("char", "canonical empty") for cell in cells):
+            return {name: Stored.of(["".join(_characters(source, cell)) for cell in cells])}
+        found = {f"{name}{{{at}}}": _stored(source, cell) for at, cell in enumerate(cells, 1)}
+    else:
+        found = {name: _stored(source, node)}
+    return {key: stored for key, stored in found.items() if stored}
 
 
 def _points_outside(source: Source, name: str) -> Exception:
@@ -63,15 +101,32 @@ def _points_outside(source: Source, name: str) -> Exception:
 
 
 def _stored(source: Source, node: Any) -> Stored | None:
+    if _matlab_class(node) == "char":
+        return Stored.of(_characters(source, node))
     if isinstance(node, h5py.Dataset) and node.shape:
         # MATLAB writes columns first, so its matrices appear transposed.
-        shape = node.shape[::-1] if "MATLAB_class" in node.attrs else node.shape
-        return Stored(shape, node.dtype, partial(_dense, source, node))
+        shape = node.shape[::-1] if _matlab_class(node) else node.shape
+        dtype = np.dtype(object) if "categories" in node.attrs else node.dtype
+        return Stored(shape, dtype, partial(_dense, source, node))
     if not isinstance(node, h5py.Group):
         return None
-    if "indptr" in node and "shape" in node.attrs:
-        shape = tuple(map(int, node.attrs["shape"]))
-        return Stored(shape, None, partial(_anndata_sparse, source, node, shape))
+    if "indptr" in node:
+        layout = _text(node.attrs.get("encoding-type", node.attrs.get("h5sparse_format", "")))
+        stated = node.attrs.get("shape", node.attrs.get("h5sparse_shape"))
+        if stated is None and "barcodes" in node:
+            # 10x stores genes x cells by columns, which is cells x genes by rows.
+            stated = _read(source, node["shape"])[::-1]
+        if stated is not None:
+            shape = tuple(map(int, stated))
+            return Stored(shape, None, partial(_sparse, source, node, shape, layout[:3] != "csc"))
+    if node.name.startswith("/obsm/") and "column-order" in node.attrs:
+        parts = [node[_text(name)] for name in node.attrs["column-order"]]
+        if parts and all(isinstance(it, h5py.Dataset) and it.dtype.kind in "biuf" for it in parts):
+            return Stored(
+                (len(parts[0]), len(parts)),
+                np.dtype(np.float64),
+                lambda rows: np.column_stack([_read(source, part, rows) for part in parts]),
+            )
     if "MATLAB_sparse" in node.attrs and "data" in node:
         shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
         return Stored(shape, None, partial(_matlab_sparse, source, node, shape))
@@ -96,13 +151,25 @@ def _read(source: Source, dataset: Any, rows: int | None = None) -> Any:
 def _dense(source: Source, dataset: Any, rows: int | None) -> Any:
     if "categories" in dataset.attrs:
         return _categories(source, dataset, dataset.file[dataset.attrs["categories"]], rows)
-    if "MATLAB_class" not in dataset.attrs:
-        return _read(source, dataset, rows if dataset.ndim <= 2 else None)
-    array = _read(source, dataset).T
-    if _text(dataset.attrs["MATLAB_class"]) != "cell":
-        return array
-    cells = (_dense(source, dataset.file[reference], None) for reference in array.ravel())
-    return np.array([cell.astype("<u2").tobytes().decode("utf-16-le") for cell in cells])
+    if _matlab_class(dataset):
+        return _read(source, dataset).T
+    return _read(source, dataset, rows if dataset.ndim <= 2 else None)
+
+
+def _field(source: Source, table: Any, field: str, rows: int | None) -> Any:
+    codes = _read(source, table, rows)[field]
+    names = table.file.get(f"uns/{field}_categories")
+    return codes if names is None else np.array([*_read(source, names), None], object)[codes]
+
+
+def _matlab_class(node: Any) -> str:
+    return _text(node.attrs.get("MATLAB_class", "")) if isinstance(node, h5py.Dataset) else ""
+
+
+def _characters(source: Source, dataset: Any) -> list[str]:
+    """MATLAB's text is a matrix of UTF-16 units, with a row for each string."""
+    rows = [] if "MATLAB_empty" in dataset.attrs else _read(source, dataset).T.astype("<u2")
+    return [row.tobytes().decode("utf-16-le").rstrip() for row in rows]
 
 
 def _categories(source: Source, codes: Any, categories: Any, rows: int | None) -> Any:
@@ -117,13 +184,16 @@ def _nullable(source: Source, group: Any, rows: int | None) -> Any:
     return values
 
 
-def _anndata_sparse(source: Source, group: Any, shape: tuple[int, int], rows: int | None) -> Any:
-    by_rows = _text(group.attrs.get("encoding-type", "")) != "csc_matrix"
+def _sparse(
+    source: Source, group: Any, shape: tuple[int, ...], by_rows: bool, rows: int | None
+) -> Any:
     if by_rows and rows:
         shape = min(rows, shape[0]), shape[1]
     starts = _read(source, group["indptr"], shape[0 if by_rows else 1] + 1)
     data, indices = (_read(source, group[part], int(starts[-1])) for part in ("data", "indices"))
-    return (csr_array if by_rows else csc_array)((data, indices, starts), shape=shape)
+    return (csr_array if by_rows else csc_array)(
+        (data, indices, starts), shape=(shape[0], shape[1])
+    )
 
 
 def _matlab_sparse(source: Source, group: Any, shape: tuple[int, int], rows: int | None) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from cospace_app.readers.source import Source
-from cospace_core.data.table import check_finite
+from cospace_app.readers.source import Reading, Source
+from cospace_core.data.table import Table
 from cospace_core.numerics.arrays import Matrix
 
 
@@ -38,11 +38,13 @@ def matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return (sizes[0], 1) if len(sizes) == 1 else tuple(sizes)
 
 
+def read_array(source: Source, array: Any, ids: Any = None) -> Reading:
+    return Reading(Table(to_values(source, array), ids))
+
+
 def to_values(source: Source, array: Any) -> Matrix:
-    """Finite floats in C order or CSR, copied only if they are not so already."""
-    values = _to_csr(source, array) if issparse(array) else _to_dense(source, np.asarray(array))
-    check_finite(values, source.name)
-    return values
+    """Floats in C order or CSR, copied only if they are not so already."""
+    return _to_csr(source, array) if issparse(array) else _to_dense(source, np.asarray(array))
 
 
 def _to_dense(source: Source, array: Any) -> Matrix:
@@ -64,5 +66,7 @@ def _to_csr(source: Source, array: Any) -> Matrix:
     matrix = csr_array(array.astype(float_type(array.dtype), copy=False))
     if source.options.row_limit:
         matrix = matrix[: source.options.row_limit]
-    matrix.sum_duplicates()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()  # it may be the caller's own
+        matrix.sum_duplicates()
     return matrix

@@ -1,18 +1,24 @@
-"""Picks the matrix, ids, labels and weights out of a file of named arrays."""
+"""Picks the matrix out of a file of named arrays. Those with an entry a row are its columns."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from math import prod
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
+from cospace_app.readers import names
+from cospace_app.readers.annotation import annotate
 from cospace_app.readers.arrays.matrices import check_matrix, to_values
-from cospace_app.readers.names import is_id_name, is_label_name, to_ids, to_labels, to_weights
-from cospace_app.readers.source import Source, listing, quoted
-from cospace_core.data.table import Table, check_lengths
+from cospace_app.readers.columns import Column
+from cospace_app.readers.roles import assign_roles
+from cospace_app.readers.source import Reading, Source, listing, quoted
+from cospace_core.data.table import check_lengths
 
 _COLUMN_NAMES = ("column_names", "columns", "feature_names", "var_names")
+_ROLES = ("id_column", "label_column", "weight_column", "group_column")
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,11 @@ class Stored:
     dtype: np.dtype[Any] | None
     load: Callable[[int | None], Any]
 
+    @classmethod
+    def of(cls, array: Any) -> "Stored":
+        array = array if issparse(array) else np.asarray(array)
+        return cls(array.shape, None if issparse(array) else array.dtype, lambda rows: array)
+
     @property
     def numeric(self) -> bool:
         return self.dtype is None or self.dtype.kind in "biufc"
@@ -34,6 +45,9 @@ class Stored:
     def vector(self) -> bool:
         return self.dtype is not None and sum(size > 1 for size in self.shape) <= 1
 
+    def has_entries(self, count: int) -> bool:
+        return self.vector and prod(self.shape) == count
+
 
 def read_named(
     source: Source,
@@ -41,67 +55,59 @@ def read_named(
     key: str | None = None,
     ids: str | None = None,
     header: str | None = None,
-) -> Table:
+) -> Reading:
     """`key`, `ids` and `header` are the format's own defaults, where it has any."""
-    key = source.found["key"] = source.options.key or key or _only_matrix(source, arrays)
-    matrix = _find(source, arrays, key, "key")
-    check_matrix(source, matrix.shape, matrix.dtype)
-    values = to_values(source, matrix.load(source.options.row_limit))
-    rows = matrix.shape[0]
-    per_row = [
-        name
-        for name, stored in arrays.items()
-        if name != key and stored.vector and prod(stored.shape) == rows
-    ]
+    key = _find(source, arrays, "key") or key or _only_matrix(source, arrays)
+    matrix, turned = arrays[key], bool(source.options.transpose)
+    check_matrix(source, matrix.shape[::-1] if turned else matrix.shape, matrix.dtype)
+    loaded = matrix.load(None).T if turned else matrix.load(source.options.row_limit)
+    values, rows = to_values(source, loaded), matrix.shape[-1 if turned else 0]
+    ids, header = (header, ids) if turned else (ids, header)
 
-    def column(option: str, fallback: str | None) -> list[Any] | None:
-        name = getattr(source.options, option) or fallback
-        if name is None or name == "none":
-            return None
-        stored = _find(source, arrays, name if name in arrays else f"obs/{name}", option)
-        check_lengths(
-            rows, source.name, **{f"entries in {quoted(name)}": range(prod(stored.shape))}
-        )
-        source.check_bytes(rows * (stored.dtype.itemsize if stored.dtype else 0))
-        source.found[option] = name
-        return list(np.ravel(stored.load(None))[: values.shape[0]].tolist())
+    @cache
+    def load(name: str) -> list[Any]:
+        stored = arrays[name]
+        source.check_bytes(prod(stored.shape) * (stored.dtype.itemsize if stored.dtype else 0))
+        return list(np.ravel(stored.load(None)).tolist())
 
-    def named(test: Callable[[str], bool]) -> str | None:
-        return next((name for name in per_row if test(name.rpartition("/")[2])), None)
+    def entries(column: Column) -> list[Any]:
+        return load(column.title)[: values.shape[0]]
 
-    names = column("id_column", ids or named(is_id_name))
-    labels = column("label_column", named(lambda name: is_label_name(name) or name in ("y", "Y")))
-    weights = column("weight_column", None)
-    groups = to_labels(column("group_column", None))
-    if labels and not source.options.label_column and _are_measurements(labels):
-        labels = source.found["label_column"] = None
-    header = _find_header(arrays, [header] if header else _COLUMN_NAMES, values.shape[1])
-    if unused := [name for name in arrays if name not in (header, *source.found.values())]:
-        source.notes.append(f"Not used: {listing(unused)}.")
-    titles = _read_header(source, arrays[header]) if header else None
-    return Table(
-        values, to_ids(names), to_labels(labels), to_weights(source, weights), None, titles, groups
-    )
+    given = {option: name for option in _ROLES if (name := _find(source, arrays, option))}
+    for name in given.values():
+        count = range(prod(arrays[name].shape))
+        check_lengths(rows, source.name, **{f"entries in {quoted(name)}": count})
+    columns = [Column(0, None, "vector", path=key)]
+    for path, stored in arrays.items():
+        name = "id" if path == ids else path.rpartition("/")[2]
+        name = "label" if name in ("y", "Y") else name
+        suggested = names.is_id_name(name) and path == (ids or path)
+        suggested = suggested and not source.options.id_column
+        suggested |= names.is_label_name(name) and not source.options.label_column
+        if path in given.values() or (suggested and path != key and stored.has_entries(rows)):
+            kind: Any = "whole" if stored.numeric else "text"
+            columns.append(Column(len(columns), name, kind, typed=True, path=path))
+    roles = assign_roles(source.asking(key="0", **given), columns, columns[:1], entries)
+    table, found, _ = annotate(source, columns, roles, values, entries, entries)
 
-
-def _find_header(arrays: Mapping[str, Stored], names: Sequence[str], columns: int) -> str | None:
-    """The array that names the matrix's columns."""
-    texts = (name for name in names if name in arrays and not arrays[name].numeric)
-    return next((n for n in texts if arrays[n].vector and prod(arrays[n].shape) == columns), None)
-
-
-def _read_header(source: Source, stored: Stored) -> list[str]:
-    source.check_bytes(prod(stored.shape) * (stored.dtype.itemsize if stored.dtype else 0))
-    return list(map(str, to_ids(np.ravel(stored.load(None)).tolist()) or []))
-
-
-def _are_measurements(entries: list[Any]) -> bool:
-    return any(isinstance(entry, float) and entry % 1 > 0 for entry in entries)
+    candidates = (it for it in ([header] if header else _COLUMN_NAMES) if it in arrays)
+    width = table.columns
+    header = next((n for n in candidates if arrays[n].has_entries(width)), None)
+    if header and not arrays[header].numeric:
+        table = replace(table, column_names=list(map(str, names.to_ids(load(header)))))
+    unused = [name for name in arrays if name not in (header, *found.values())]
+    notes = (f"Not used: {listing(unused)}.",) if unused else ()
+    return Reading(table, {**found, "ignore_columns": [], "transpose": turned}, notes)
 
 
 def _only_matrix(source: Source, arrays: Mapping[str, Stored]) -> str:
+    """A vector is the data only where nothing else could be."""
     numeric = [name for name, stored in arrays.items() if stored.numeric and prod(stored.shape) > 1]
-    choices = [name for name in numeric if not arrays[name].vector] or numeric or list(arrays)
+    tables = [name for name, stored in arrays.items() if not stored.vector]
+    unread = [name for name, it in arrays.items() if it.dtype is not None and it.dtype.kind in "OV"]
+    unread = [name for name in unread if not names.suggests_role(name.rpartition("/")[2])]
+    choices = [name for name in numeric if name in tables] or tables or numeric + unread
+    choices = choices or list(arrays)
     if len(choices) == 1:
         return choices[0]
     if not choices:
@@ -111,10 +117,12 @@ def _only_matrix(source: Source, arrays: Mapping[str, Stored]) -> str:
     )
 
 
-def _find(source: Source, arrays: Mapping[str, Stored], name: str, option: str) -> Stored:
-    if name not in arrays:
-        wanted = quoted(getattr(source.options, option) or name)
-        raise source.error(
-            "bad_read_option", f"has no array {wanted}. Set `{option}` to one of {listing(arrays)}."
-        )
-    return arrays[name]
+def _find(source: Source, arrays: Mapping[str, Stored], option: str) -> str | None:
+    """The array that an option names."""
+    name: str | None = getattr(source.options, option)
+    if not name or name == "none":
+        return None
+    if found := next((it for it in (name, f"obs/{name}", f"obsm/{name}") if it in arrays), None):
+        return found
+    complaint = f"has no array {quoted(name)}. Set `{option}` to one of {listing(arrays)}."
+    raise source.error("bad_read_option", complaint)

@@ -9,32 +9,31 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy.sparse import load_npz
 
-from cospace_app.readers.arrays.matrices import check_matrix, to_values
+from cospace_app.readers.arrays.matrices import check_matrix, read_array
 from cospace_app.readers.arrays.named import Stored, read_named
-from cospace_app.readers.source import Source, quoted
-from cospace_core.data.table import Table
+from cospace_app.readers.source import Reading, Source, quoted
 from cospace_core.model.file import read_npy_header
 from cospace_core.numerics.arrays import Array
 
 
-def read_npy(source: Source) -> Table:
+def read_npy(source: Source) -> Reading:
     with source.path.open("rb") as stream:
         shape, fortran, dtype = read_npy_header(stream)
         check_matrix(source, shape, dtype)
         start = stream.tell()
         _check_whole(shape, dtype, source.path.stat().st_size - start)
         mapped = np.memmap(stream, dtype, "r", start, shape, "F" if fortran else "C")
-    return Table(to_values(source, mapped))
+    return read_array(source, mapped)
 
 
-def read_npz(source: Source) -> Table:
+def read_npz(source: Source) -> Reading:
     with zipfile.ZipFile(source.path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         arrays = {member.filename[:-4]: _stored(source, archive, member) for member in members}
         if not {"format", "shape", "data"} <= arrays.keys():
             return read_named(source, arrays)
     source.check_bytes(sum(member.file_size for member in members))
-    return Table(to_values(source, load_npz(source.path)))
+    return read_array(source, load_npz(source.path))
 
 
 def _check_whole(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> None:

@@ -1,7 +1,10 @@
-"""Gathers blocks of columns into a table, and settles what needed all the rows to tell."""
+"""Gathers batches of rows into a table. Text, workbooks, JSON and Arrow all end here."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Any, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
@@ -9,159 +12,172 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cospace_app.exports.spreadsheet import unguard_formula
-from cospace_app.readers.growing import GrowingMatrix
-from cospace_app.readers.lines import Strings
-from cospace_app.readers.names import as_written, labels_as_written, to_ids, to_labels, to_weights
-from cospace_app.readers.numerals import NUMERIC, kind_of
-from cospace_app.readers.source import Source, listing, quoted
-from cospace_app.readers.tables.columns import Column, Roles
-from cospace_core.data.table import Table
+from cospace_app.readers.annotation import annotate
+from cospace_app.readers.columns import Column, column_kind, kind_of
+from cospace_app.readers.roles import assign_roles
+from cospace_app.readers.source import Reading, Source, quoted
+from cospace_app.readers.tables.lines import Dialect, Record
+from cospace_app.readers.tables.numerals import parse_numbers, parse_vectors
 from cospace_core.numerics.arrays import Array
 
-
-class Block(Protocol):
-    """Some consecutive rows of a file."""
-
-    def __len__(self) -> int: ...
-    def numbers(self, columns: Sequence[Column]) -> Array: ...
-    def entries(self, column: Column) -> Any: ...
+# Gives the first rows of the columns at some positions, one after another, joined if they can be.
+Pick: TypeAlias = Callable[[list[int], int], list[Any]]
 
 
-class Assembly:
-    """`untyped` says that the entries are a text table's, where `7` may be a number."""
+@dataclass(frozen=True)
+class Batch:
+    """Some consecutive rows. `lines` are their line numbers, if the file has lines."""
 
-    def __init__(self, source: Source, roles: Roles, untyped: bool) -> None:
-        self.rows = 0
-        self._source = source
-        self._roles = roles
-        self._untyped = untyped
-        self._bytes = 0
-        self._values = GrowingMatrix()
-        self._weights: list[Array] = []
-        self._aside: dict[Column, list[Any]] = {column: [] for column in roles.aside}
+    rows: int
+    pick: Pick
+    lines: Array | None = None
 
-    def room(self, rows: int) -> int:
-        """How many of `rows` further rows the row limit admits."""
-        return self._source.rows_wanted(self.rows + rows) - self.rows
+    @classmethod
+    def of_columns(
+        cls, arrays: Any, lines: Array | None = None, rows: int | None = None
+    ) -> "Batch":
+        def pick(positions: list[int], rows: int) -> list[Any]:
+            parts = [arrays[at] for at in positions]
+            parts = parts if len(parts[0]) == rows else [part[:rows] for part in parts]
+            alike = len(parts) > 1 and len({part.type for part in parts}) == 1
+            return [pa.concat_arrays(parts)] if alike else parts
 
-    def add(self, block: Block) -> None:
-        if not len(block):
-            return
-        self._source.check_shape(self.rows + len(block), 0)
-        values = block.numbers(self._roles.values)
-        self._source.check_shape(0, values.shape[1])
-        self._values.append(values)
-        self._bytes += values.nbytes
-        if self._roles.weight:
-            self._weights.append(block.numbers([self._roles.weight])[:, 0])
-        for column, chunks in self._aside.items():
-            chunks.append(block.entries(column))
-            self._bytes += chunks[-1].nbytes
-        self._source.check_bytes(self._bytes)
-        self.rows += len(block)
+        return cls(len(arrays[0]) if rows is None else rows, pick, lines)
 
-    def values(self) -> Array:
-        if not self.rows:
-            raise self._source.error("empty_file", "has no rows of numbers.")
-        return self._values.finish()
+    @classmethod
+    def of_records(cls, records: list[Record], width: int) -> "Batch":
+        """One flat array of cells makes a wide table as quick to convert as a tall one."""
+        rows = (row if len(row) == width else [*row, *[""] * width][:width] for _, row in records)
+        flat = pa.array(list(chain.from_iterable(rows)), pa.string())
 
-    def drop_last(self, count: int) -> None:
-        self.rows -= count
+        def pick(positions: list[int], rows: int) -> list[Any]:
+            return [flat.take(np.add.outer(positions, np.arange(rows) * width).ravel())]
 
-    def table(self) -> Table:
-        source, roles = self._source, self._roles
-        values = self.values()[: self.rows]
-        self._settle_spare()
-        ids = roles.id and to_ids(self._entries(roles.id, as_written))
-        labels = roles.label and to_labels(self._entries(roles.label, labels_as_written))
-        weights = to_weights(
-            source, np.concatenate(self._weights)[: self.rows] if roles.weight else None
-        )
-        ends = [to_ids(self._entries(column, as_written)) or [] for column in roles.pair]
-        if ends and any("" in names for names in ends):
-            row = min(names.index("") for names in ends if "" in names)
-            raise source.error("ragged_rows", f"lacks a name in row {row} (counting from 0).")
-        self._report()
-        pairs = list(zip(*ends, strict=True)) or None
-        groups = roles.group and to_labels(self._entries(roles.group, labels_as_written))
-        names = self._names(values)
-        return Table(values, ids or None, labels or None, weights, pairs, names, groups or None)
-
-    def _names(self, values: Array) -> list[str] | None:
-        """A column of vectors does not name their entries."""
-        names = [column.name or "" for column in self._roles.values]
-        return names if any(names) and len(names) == values.shape[1] else None
-
-    def _column(self, column: Column) -> Any:
-        chunks = self._aside[column]
-        if len({chunk.type for chunk in chunks}) > 1:
-            chunks = [chunk.cast(pa.string()) for chunk in chunks]
-        return pa.chunked_array(chunks)[: self.rows].combine_chunks()
-
-    def _entries(self, column: Column, typed: Callable[[list[str]], list[Any]]) -> list[Any]:
-        entries = self._column(column)
-        return typed(_tidy_names(entries)) if self._untyped else list(entries.to_pylist())
-
-    def _settle_spare(self) -> None:
-        """Text that differs from row to row names the rows; text that repeats labels them."""
-        options, roles = self._source.options, self._roles
-        for column in roles.spare:
-            if column.kind == "empty":
-                self._check_still_empty(column)
-        if roles.pair:
-            return
-        named = [column for column in roles.spare if column.kind != "empty"]
-        named.sort(key=lambda column: (column.kind != "text", not column.is_index))
-        repeating = [
-            c for c in named if 4 * pc.count_distinct(self._column(c)).as_py() <= 3 * self.rows
-        ]
-        if options.id_column is None and roles.id is None:
-            distinct = (c for c in named if c not in repeating and not self._counts_rows(c))
-            roles.id = next(distinct, None)
-        classes = [column for column in repeating if column.kind == "text"]
-        if options.label_column is None and roles.label is None and len(classes) == 1:
-            roles.label = classes[0]
-
-    def _counts_rows(self, column: Column) -> bool:
-        """Row numbers are no ids: R's start at 1 and pandas' at 0, so they would join wrongly."""
-        entries = self._column(column)
-        if str(entries[0].as_py()).strip() not in ("0", "1", "0.0", "1.0"):
-            return False
-        numbers = as_written([str(entry).strip() for entry in entries.to_pylist()])
-        return isinstance(first := numbers[0], int) and numbers == list(
-            range(first, first + self.rows)
-        )
-
-    def _check_still_empty(self, column: Column) -> None:
-        entries = pc.unique(self._column(column).drop_null()).to_pylist()
-        if any(kind_of(str(entry)) in NUMERIC for entry in entries):
-            raise self._source.error(
-                "not_finite",
-                f"has an empty cell at row 0, column {quoted(column.title)}, and numbers below "
-                "it. Fill the column in, or leave it out with `ignore_columns`.",
-            )
-
-    def _report(self) -> None:
-        source, roles = self._source, self._roles
-        chosen = {"id_column": roles.id, "label_column": roles.label, "weight_column": roles.weight}
-        chosen["group_column"] = roles.group
-        source.found.update({key: column.title for key, column in chosen.items() if column})
-        if roles.values and roles.values[0].kind == "vector":
-            source.found["key"] = roles.values[0].title
-        used = {
-            column.position for column in (*roles.values, *roles.pair, *chosen.values()) if column
-        }
-        ignored = [
-            column.title
-            for column in roles.columns
-            if column.position not in used and (column.name or column.kind != "empty")
-        ]
-        source.found.update(ignore_columns=ignored, pairs=bool(roles.pair))
-        if ignored:
-            source.notes.append(f"Columns left out: {listing(ignored)}.")
+        return cls(len(records), pick, np.array([line for line, _ in records]))
 
 
-def _tidy_names(entries: Strings) -> list[str]:
+@dataclass(frozen=True)
+class Gathered:
+    """The values of the `bulk` columns, and the other columns as they are written."""
+
+    bulk: Sequence[Column]
+    values: Array
+    kept: dict[int, Any]
+    lines: Array | None
+
+
+def gather(
+    source: Source,
+    dialect: Dialect,
+    columns: Sequence[Column],
+    bulk: Sequence[Column],
+    batches: Iterable[Batch],
+    dtype: Any = None,
+) -> Gathered:
+    parsed = {column.position for column in bulk}
+    others = [
+        it for it in columns if it.position not in parsed and it.kind not in ("vector", "nested")
+    ]
+    kept: dict[int, list[Any]] = {column.position: [] for column in others}
+    # This grows in place. Keeping the blocks and joining them would take twice the memory.
+    data, rows, kept_bytes, lines = bytearray(), 0, 0, []
+    for batch in filter(lambda batch: batch.rows, batches):
+        batch = replace(batch, rows=source.rows_wanted(rows + batch.rows) - rows)
+        source.check_shape(rows + batch.rows, sum(column.width for column in bulk))
+        with np.errstate(over="ignore"):
+            block = np.ascontiguousarray(_numbers(source, dialect, batch, bulk, rows), dtype)
+        dtype = block.dtype
+        data += block.reshape(-1).view(np.uint8).data
+        for position, chunks in kept.items():
+            chunks += batch.pick([position], batch.rows)
+            kept_bytes += chunks[-1].nbytes
+        source.check_bytes(len(data) + kept_bytes)
+        rows += batch.rows
+        lines += [] if batch.lines is None else [batch.lines]
+        if rows == source.options.row_limit:
+            break
+    if not rows:
+        raise source.error("empty_file", "has no rows of numbers.")
+    values = np.frombuffer(data, dtype).reshape(rows, block.shape[1])
+    whole = {position: _joined(chunks) for position, chunks in kept.items()}
+    return Gathered(bulk, values, whole, np.concatenate(lines) if lines else None)
+
+
+def assemble(
+    source: Source, dialect: Dialect, columns: Sequence[Column], gathered: Gathered
+) -> Reading:
+    bulk, values, kept = gathered.bulk, gathered.values, gathered.kept
+    rest = Batch.of_columns(kept, gathered.lines, len(values))
+
+    def cells(column: Column) -> Any:
+        if column.position not in kept:
+            complaint = f"cannot use column {quoted(column.title)} in that role."
+            raise source.error("bad_read_option", complaint)
+        return rest.pick([column.position], rest.rows)[0]
+
+    @cache
+    def entries(column: Column) -> list[Any]:
+        return list(cells(column).to_pylist()) if column.typed else _tidy_names(cells(column))
+
+    def numbers(column: Column) -> Array:
+        cells(column)
+        return _numbers(source, dialect, rest, [column], 0)[:, 0]
+
+    columns = [
+        _judged(it, cells(it)) if it.kind == "empty" and it not in bulk else it for it in columns
+    ]
+    roles = assign_roles(source, columns, bulk, entries)
+    if list(roles.values) != list(bulk):
+        at = {column.position: index for index, column in enumerate(bulk)}
+        late = [column for column in roles.values if column.position not in at]
+        at |= {column.position: index for index, column in enumerate(late, len(bulk))}
+        values = np.hstack([values, _numbers(source, dialect, rest, late, 0)]) if late else values
+        values = values.take([at[column.position] for column in roles.values], axis=1)
+    return annotate(source, columns, roles, values, entries, numbers)
+
+
+def _numbers(
+    source: Source, dialect: Dialect, batch: Batch, columns: Sequence[Column], first_row: int
+) -> Array:
+    def place(index: int) -> str:
+        at, row = divmod(done + index, batch.rows)
+        title = quoted(columns[at].name) if columns[at].name else columns[at].position
+        if batch.lines is None:
+            return f"row {first_row + row} (counting from 0), column {title}"
+        return f"line {batch.lines[row]} (row {first_row + row}), column {title}"
+
+    done, parts = 0, []
+    if not columns:
+        return np.empty((batch.rows, 0))
+    for cells in batch.pick([column.position for column in columns], batch.rows):
+        try:
+            if columns[0].kind == "vector":
+                return parse_vectors(source, cells, columns[0], place)
+            parts.append(parse_numbers(source, cells, dialect, place))
+        except pa.ArrowException as error:
+            complaint = f"has {quoted(cells.type)} where numbers belong, from {place(0)} on."
+            raise source.error("not_a_number", complaint) from error
+        done += len(cells)
+    return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(-1, batch.rows).T
+
+
+def _joined(chunks: list[Any]) -> Any:
+    if len({chunk.type for chunk in chunks}) > 1:
+        chunks = [chunk.cast(pa.string()) for chunk in chunks]
+    return pa.concat_arrays(chunks)
+
+
+def _judged(column: Column, cells: Any) -> Column:
+    """A column whose first rows were empty, judged by the rest."""
+    distinct = [str(entry) for entry in pc.unique(cells).drop_null()[:100].to_pylist()]
+    kinds = [kind for kind in map(kind_of, distinct) if kind != "missing"]
+    kind = column_kind(kinds)
+    if kind == "vector":  # too late to read, so it is weighed against what was read
+        return Column.of(column.position, column.name, "nested", list(filter(None, distinct)))
+    return replace(column, kind=kind)
+
+
+def _tidy_names(entries: Any) -> list[str]:
     """Names without stray spaces, split accents or formula guards.
 
     Names that only such details tell apart, as among tokens, stay as they are.
@@ -171,5 +187,6 @@ def _tidy_names(entries: Strings) -> list[str]:
     if bare and pc.all(pc.string_is_ascii(entries)).as_py():
         return written
     tidy = [normalize("NFC", name.strip() or name.strip(" ")) for name in written]
-    distinct = len(set(tidy)) == len(set(written))
+    # Names that repeat are classes, whose spellings are one.
+    distinct = len(set(tidy)) == len(set(written)) or 2 * len(set(written)) < len(written)
     return list(map(unguard_formula, tidy if distinct else written))

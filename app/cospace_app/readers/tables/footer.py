@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 
-from cospace_app.readers.numerals import NUMERIC
+from cospace_app.readers.columns import NUMERIC
 from cospace_app.readers.source import Source, quoted
 from cospace_app.readers.tables.head import Row
 from cospace_core.numerics.arrays import Array
+
+TAIL_ROWS = 12
 
 _SUMMARY = re.compile(
     r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sums?|summe|gesamt|somme|suma|итого|合计|合計"
@@ -36,7 +38,9 @@ def count_notes(rows: list[Row], numeric: list[int], width: int) -> int:
 def count_totals(source: Source, rows: list[Row], values: Array) -> int:
     """How many of the last rows, whose cells are `rows`, sum up the values above them."""
     count = 0
-    while count < min(len(rows), len(values) - 2) and _summary_name(rows[-1 - count]):
+    while (
+        values.size and count < min(len(rows), len(values) - 2) and _summary_name(rows[-1 - count])
+    ):
         count += 1
     for size in range(count, 0, -1):
         # In lower case it is as likely to be a word with its vector.

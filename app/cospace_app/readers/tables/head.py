@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cospace_app.readers.numerals import NUMERIC, Kind, kind_of
-from cospace_app.readers.tables.columns import column_kind
+from cospace_app.readers.columns import NUMERIC, Kind, column_kind, kind_of
+from cospace_app.readers.tables.lines import Record
 
 COMMENT_MARKS = ("#", "%", "//", "```")
 
@@ -17,8 +17,8 @@ class Row:
     line: int
 
     @classmethod
-    def of(cls, cells: list[str], line: int) -> "Row":
-        return cls([cell.strip() for cell in cells], line)
+    def of(cls, record: Record) -> "Row":
+        return cls([cell.strip() for cell in record[1]], record[0])
 
     @cached_property
     def kinds(self) -> list[Kind]:

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from cospace_app.readers.names import is_id_name, is_label_name
+from cospace_app.readers.names import are_ends, is_id_name, is_label_name
 from cospace_app.readers.source import Source
-from cospace_app.readers.tables.columns import names_a_pair
 from cospace_app.readers.tables.head import Head, Row
 from cospace_app.readers.tables.numeric_header import numbers_name_columns
 
@@ -16,7 +15,7 @@ class Top(NamedTuple):
     start: int
 
 
-def header_over_numbers(source: Source, head: Head, top: int, start: int) -> Top:
+def header_over_numbers(source: Source, head: Head, top: int, start: int, spaced: bool) -> Top:
     """Look from row `top` down to `start`, the first that has numbers."""
     rows, wanted = head.rows, source.options.header
     fitting = [at for at in range(top, start) if _fits(_uncommented(rows[at]), head, start)]
@@ -31,7 +30,9 @@ def header_over_numbers(source: Source, head: Head, top: int, start: int) -> Top
         return Top(_uncommented(rows[best]), _start_below(head, best, start))
     if start < len(rows) and wanted is not False:
         body = [row.cells for row in rows[start + 1 :] if len(row.cells) == head.width]
-        if wanted or numbers_name_columns(source, rows[start].cells, rows[start].line, body):
+        if wanted or numbers_name_columns(
+            source, rows[start].cells, rows[start].line, body, spaced
+        ):
             return Top(rows[start], start + 1)
     return Top(None, start)
 
@@ -48,7 +49,10 @@ def header_over_names(source: Source, head: Head) -> Top:
     names = rows[start].filled
     # In `node1,node2` over `node2,node3`, the first line is an edge.
     recur = any(set(names) & set(row.filled) for row in rows[start + 1 :])
-    if wanted or (wanted is None and not recur and (names_a_pair(names) or names == ["u", "v"])):
+    # Three or more columns of text are a table of categories, and those have a header.
+    titles = len(names) > 2 and len(rows) > start + 1
+    titles = titles or names == ["u", "v"] or are_ends(*[*names, "", ""][:2])
+    if wanted or (wanted is None and not recur and titles):
         return Top(rows[start], start + 1)
     return Top(None, start)
 

@@ -1,54 +1,87 @@
 """JSON and JSON Lines: rows as lists or as records, or an object of columns."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import chain
 from typing import Any, TypeAlias
 
 import orjson
 import pyarrow as pa
 
 from cospace_app.nesting import json_depth
-from cospace_app.readers.lines import read_lines, read_text, strings
-from cospace_app.readers.names import is_id_name, is_label_name
-from cospace_app.readers.source import Source, listing, quoted
-from cospace_app.readers.tables.columns import assign_roles
-from cospace_app.readers.tables.typed import describe, kind_of_type, read_batches
-from cospace_core.data.table import Table
+from cospace_app.readers.columns import NUMERIC, kind_of
+from cospace_app.readers.names import is_id_name, is_label_name, is_vector_name
+from cospace_app.readers.source import Reading, Source, listing, quoted
+from cospace_app.readers.tables.lines import Lines, open_text
+from cospace_app.readers.tables.typed import Arrays, is_list, read_typed
 
 # Entries by column. A column is named by text, or by its position if the rows are lists.
 _Columns: TypeAlias = dict[str | int, Sequence[Any]]
 
-_VECTOR_NAMES = {"vector", "embedding"}
 _NUMBER_TYPES = {int, float, type(None)}
+_SNIFFED_CHARACTERS = 1 << 22
 
 
-def read_json(source: Source) -> Table:
+def read_json(source: Source) -> Reading:
     """One document or one a line, whichever ending the file has."""
-    start = list(islice(read_text(source), 2))
-    line, _, rest = start[0].lstrip().partition("\n")
-    lines = line.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "["))
-    if lines or (source.found["format"] == "jsonl" and len(start) > 1):
-        source.found["format"] = "jsonl"
-        return _read_lines(source)
-    source.found["format"] = "json"
-    source.check_bytes(source.path.stat().st_size)
-    text = "".join(read_text(source)).encode()
+    with open_text(source, source.options.encoding or "utf-8") as file:
+        start = file.read(_SNIFFED_CHARACTERS).removeprefix("\ufeff")
+        line, _, rest = start.lstrip().partition("\n")
+        several = line.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "["))
+        if several or (source.format == "jsonl" and len(start) == _SNIFFED_CHARACTERS):
+            return _read_lines(source).adding(format="jsonl")
+        source.check_bytes(source.path.stat().st_size)
+        text = (start + file.read()).encode()
     _check_depth(source, text)
-    return _read_columns(source, iter([_document_columns(source, _parse(source, text, 1))]))
+    source, document, left = _unwrap(source, _parse(source, text, 1))
+    columns = _document_columns(source, document)
+    if isinstance(document, dict) and "id" not in columns.keys() - document.keys():
+        used = {str(key).partition(".")[0] for key in columns} | {"columns", "data"}
+        left += [name for name in document if name not in used]
+    reading = read_typed(source, iter([_arrays(columns)])).adding(format="json")
+    return reading.adding(f"Not used: {listing(left)}.") if left else reading
 
 
-def _read_lines(source: Source) -> Table:
-    def batches() -> Iterator[_Columns]:
+def _read_lines(source: Source) -> Reading:
+    def parts() -> Iterator[Arrays]:
         left = source.options.row_limit
-        for texts, first in read_lines(source):
-            lines = enumerate(texts.cast(pa.binary()).to_pylist(), first)
-            filled = [(number, line) for number, line in lines if line.strip()][:left]
+        while not lines.ended:
+            first, text = lines.number, lines.block().encode()
+            filled = [it for it in enumerate(text.split(b"\n"), first) if it[1].strip()][:left]
             _check_depth(source, b"".join(line for _, line in filled))
             if rows := [_parse(source, line, number) for number, line in filled]:
-                yield _row_columns(source, rows)
+                yield _arrays(_row_columns(source, rows))
             left = left and left - len(rows)
 
-    return _read_columns(source, batches())
+    with open_text(source, source.options.encoding or "utf-8") as file:
+        lines = Lines(source, file)
+        return read_typed(source, parts())
+
+
+def _unwrap(source: Source, document: Any) -> tuple[Source, Any, list[str]]:
+    """The rows inside a service's reply, at any depth, and the names of what stood around them."""
+    if not isinstance(document, dict):
+        return source, document, []
+    holders = [name for name, value in document.items() if _holds_rows(value)]
+    if source.options.key in holders and not _is_matrix(document[source.options.key]):
+        source, holders = source.asking(key=None), [source.options.key]
+    elif len(holders) != 1 or _is_matrix(document[holders[0]]):
+        return source, document, []
+    source, inner, left = _unwrap(source, document[holders[0]])
+    return source, inner, [name for name in document if name != holders[0]] + left
+
+
+def _is_matrix(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], list)
+
+
+def _holds_rows(value: Any) -> bool:
+    """Whether it is a list of lists or records, or an object with lists somewhere inside."""
+    if isinstance(value, dict):
+        return any(
+            (isinstance(it, list) and len(it) > 1) or _holds_rows(it) for it in value.values()
+        )
+    return isinstance(value, list) and bool(value) and isinstance(value[0], list | dict)
 
 
 def _check_depth(source: Source, text: bytes) -> None:
@@ -73,18 +106,18 @@ def _document_columns(source: Source, document: Any) -> _Columns:
     if not isinstance(document, dict):
         raise source.error("not_a_matrix", "holds a single value. Save a list of rows.")
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    records = [rows for rows in lists.values() if isinstance(rows[0], dict)]
-    matrices = [rows for rows in lists.values() if isinstance(rows[0], list)]
-    if matrices:
-        return _matrix_columns(source, lists, matrices[0])
-    if len(lists) == 1 and not records and ("id" in document or _VECTOR_NAMES & lists.keys()):
+    records = [name for name, rows in lists.items() if isinstance(rows[0], dict)]
+    if matrices := [name for name in lists if _is_matrix(lists[name])]:
+        named = [name for name in matrices if name == source.options.key]
+        largest = max(named or matrices, key=lambda name: len(lists[name]) * len(lists[name][0]))
+        return _matrix_columns(source, lists, lists[largest])
+    if len(lists) == 1 and ("id" in document or any(map(is_vector_name, lists))):
         return _row_columns(source, [document])
-    if len(records) == 1:
-        return _row_columns(source, records[0])
     if document and all(isinstance(value, dict) for value in document.values()):
         return _nested_columns(source, document)
     if not lists or records:
-        raise source.error("not_a_matrix", f"has no one list of rows among {listing(document)}.")
+        complaint = f"has no one list of rows among {listing(document)}. Choose one with `key`."
+        raise source.error("not_a_matrix", complaint)
     return _keyed_columns(source, lists)
 
 
@@ -174,36 +207,19 @@ def _record_columns(source: Source, records: list[dict[str, Any]], prefix: str =
     return columns
 
 
-def _read_columns(source: Source, batches: Iterator[_Columns]) -> Table:
-    if not (first := next(batches, None)):
-        raise source.error("empty_file", "has no rows.")
-    arrays = dict(enumerate(map(_to_arrow, first.values())))
-    keys = list(first)
-    described = (
-        describe(position, key if isinstance(key, str) else None, arrays[position])
-        for position, key in enumerate(keys)
-    )
-    roles = assign_roles(source, [column for column in described if column])
-    needed = [column.position for column in (*roles.values, *roles.aside, roles.weight) if column]
-
-    def convert(columns: _Columns) -> dict[int, Any]:
-        absent = [None] * len(next(iter(columns.values()), []))
-        return {position: _to_arrow(columns.get(keys[position], absent)) for position in needed}
-
-    return read_batches(source, roles, chain([arrays], map(convert, batches)))
+def _arrays(columns: _Columns) -> Arrays:
+    return {key: _to_arrow(entries) for key, entries in columns.items()}
 
 
 def _to_arrow(entries: Sequence[Any]) -> Any:
     """Entries of mixed types become text, whose parser then names the odd one."""
-    try:
+    with suppress(pa.ArrowException, OverflowError):
         array = pa.array(entries)
-        first = next((entry for entry in entries if entry is not None), None)
-        spelt = isinstance(first, list) and first and isinstance(first[0], str)
-        if kind_of_type(array.type) or not spelt:
+        if not (is_list(array.type) and pa.types.is_string(array.type.value_type)):
             return array
-    except (pa.ArrowException, OverflowError):
-        pass
-    return strings([_to_text(entry) for entry in entries])
+        if not any(entry and kind_of(entry[0] or "") in NUMERIC for entry in entries[:5]):
+            return array
+    return pa.array([_to_text(entry) for entry in entries], pa.string())
 
 
 def _to_text(entry: Any) -> str:

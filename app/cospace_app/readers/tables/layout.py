@@ -1,49 +1,87 @@
 """Finds where a table starts and what its columns hold, and refuses what it cannot be sure of."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from cospace_app.readers.numerals import NUMERIC, Kind
+from cospace_app.readers.columns import NUMERIC, Column, Kind, column_kind
+from cospace_app.readers.roles import bulk_columns, plain_numbers
 from cospace_app.readers.source import Source
-from cospace_app.readers.tables.columns import Column, column_kind
 from cospace_app.readers.tables.head import Head, Row
 from cospace_app.readers.tables.header import Top, header_over_names, header_over_numbers
+from cospace_app.readers.tables.lines import SPACE, Dialect, Record
+from cospace_app.readers.tables.numerals import telling_mark
 
 Entry = TypeVar("Entry")
 
+# The layout is judged from up to 100 rows, or as few as 8 wide ones.
+_HEAD_BUDGET = 800
+_ROW_COST = (8, 100)
 _SPLIT_DECIMALS = re.compile(r"(?:-?[0-9]++,[0-9]++,?)++")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` indexes the first row of data. `promised` is the count that a first line gave."""
+    """The data starts on `line`, and every row of it has numbers at the positions `numeric`.
 
-    start: int
+    `promised` is the count that a first line gave. `found` and `notes` are for the report.
+    """
+
+    dialect: Dialect
+    line: int
     columns: list[Column]
-    promised: int | None = None
+    bulk: list[Column]
+    numeric: list[int]
+    promised: int | None
+    found: dict[str, Any]
+    notes: list[str]
 
 
-def find_layout(source: Source, rows: list[Row]) -> Layout:
+def find_layout(source: Source, dialect: Dialect, records: Iterable[Record]) -> Layout:
+    rows = _first_rows(source, records)
     head = Head.of(rows, bool(source.options.pairs))
     promised = _promised_rows(rows[0], head.width)
-    header, start = _find_top(source, head, promised is not None)
+    header, start = _find_top(source, head, promised is not None, dialect.separator == SPACE)
     if start == len(rows):
         raise source.error("empty_file", "has no rows of numbers below its header.")
     passed = [row for row in rows[:start] if row is not header and not row.marked]
     if promised is None:
         _refuse_passed_data(source, passed, rows[start], head.numeric)
-    if header is None and head.numeric and source.found.get("separator") == ",":
+    if header is None and head.numeric and dialect.separator == ",":
         _refuse_split_decimals(source, rows[start:])
         if passed and promised is None:
             _refuse_misfit_header(source, passed[-1], rows[start])
-    source.found.update(header=header is not None, skip_rows=(header or rows[start]).line - 1)
-    if passed:
-        lines = ", ".join(str(row.line) for row in passed)
-        source.notes.append(f"Lines passed over above the data: {lines}.")
-    return Layout(start, _columns(head, header, start), promised)
+    columns = _columns(head, header, start)
+    bulk = bulk_columns(source, columns)
+    numbers = bulk if bulk and bulk[0].kind == "vector" else plain_numbers(source, columns)
+    cells = (cell for column in bulk if column.kind == "real" for cell in column.sample)
+    dialect = replace(dialect, decimal=dialect.decimal or telling_mark(cells))
+    found = {
+        "header": header is not None,
+        "skip_rows": (header or rows[start]).line - 1,
+        "separator": {"\t": "tab", SPACE: "space"}.get(dialect.separator or "", dialect.separator),
+        "decimal": dialect.decimal,
+    }
+    lines = ", ".join(str(row.line) for row in passed)
+    notes = [f"Lines passed over above the data: {lines}."] if passed else []
+    numeric = [column.position for column in numbers]
+    return Layout(dialect, rows[start].line, columns, bulk, numeric, promised, found, notes)
+
+
+def _first_rows(source: Source, records: Iterable[Record]) -> list[Row]:
+    """Up to a thousand comments may come before them."""
+    rows, cost = [], 0
+    for record in islice(records, 1000):
+        source.check_shape(0, len(record[1]))
+        rows.append(row := Row.of(record))
+        cost += 1 if row.marked else min(max(len(row.cells), _ROW_COST[0]), _ROW_COST[1])
+        if cost > _HEAD_BUDGET:
+            break
+    if not rows:
+        raise source.error("empty_file", "has no rows, or none below `skip_rows`.")
+    return rows
 
 
 def _promised_rows(first: Row, width: int) -> int | None:
@@ -56,14 +94,14 @@ def _promised_rows(first: Row, width: int) -> int | None:
     return counts[0]
 
 
-def _find_top(source: Source, head: Head, counted: bool) -> Top:
+def _find_top(source: Source, head: Head, counted: bool, spaced: bool) -> Top:
     if not head.numeric:
         return header_over_names(source, head)
     start = head.first_data(int(counted))
     # In an xyz file, any text may follow the count.
     if counted and start == 1 < len(head.rows) - 1 and "text" in head.rows[1].kinds[1:]:
         start += head.rows[1].count(NUMERIC, head.numeric) < len(head.numeric)
-    return header_over_numbers(source, head, int(counted), start)
+    return header_over_numbers(source, head, int(counted), start, spaced)
 
 
 def _refuse_passed_data(source: Source, passed: list[Row], first: Row, numeric: list[int]) -> None:
@@ -122,10 +160,14 @@ def _columns(head: Head, header: Row | None, start: int) -> list[Column]:
         kind: Kind = "text" if any(sample) else "empty"
         if at in numeric:
             kind = found if (found := column_kind(kinds[at])) in NUMERIC else "real"
+        if set(kinds[at]) <= {"missing", "empty"} and (at or len(numeric) > 1):
+            kind = "empty"
         if at == 0 and len(numeric) > 1 and _holds_names(kind, sample, unnamed > 0):
             kind = "text"
         is_index = at < unnamed and kind in ("whole", "text")
-        columns.append(Column(at, titles[at], kind, sample, is_index))
+        # R calls the row numbers X when it reads its own file back.
+        is_index |= titles[at] == "X" and sample[:5] == tuple("12345") and "Y" not in titles
+        columns.append(Column.of(at, titles[at], kind, sample, is_index=is_index))
     return columns
 
 

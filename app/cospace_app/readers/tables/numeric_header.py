@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
+from cospace_app.readers.columns import kind_of
 from cospace_app.readers.names import is_id_name, is_key_name
-from cospace_app.readers.numerals import kind_of
 from cospace_app.readers.source import Source
 
 # So many numbers in a row do not count up by chance.
@@ -13,9 +13,9 @@ _YEARS = range(1800, 2200)
 
 
 def numbers_name_columns(
-    source: Source, first: list[str], line: int, body: list[list[str]]
+    source: Source, first: list[str], line: int, body: list[list[str]], spaced: bool
 ) -> bool:
-    verdict = _judge(first, body, source.found.get("separator") == "space") if body else False
+    verdict = _judge(first, body, spaced) if body else False
     if verdict is None:
         raise source.error(
             "ambiguous_file",

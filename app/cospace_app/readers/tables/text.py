@@ -3,24 +3,43 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import islice
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import chardet
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from cospace_app.readers.lines import Lines, read_lines
-from cospace_app.readers.numerals import NUMERIC, kind_of
-from cospace_app.readers.source import Source, quoted
+from cospace_app.readers.columns import NUMERIC, kind_of
+from cospace_app.readers.source import Reading, Source, quoted
+from cospace_app.readers.tables.assembly import Batch
+from cospace_app.readers.tables.footer import TAIL_ROWS
 from cospace_app.readers.tables.grid import read_grid
-from cospace_app.readers.tables.splitting import BETWEEN, SPACE, record, split_cells
-from cospace_core.data.table import Table
+from cospace_app.readers.tables.layout import Layout, find_layout
+from cospace_app.readers.tables.lines import (
+    SPACE,
+    Dialect,
+    Lines,
+    Record,
+    open_text,
+    parse_regular,
+    records,
+    split_line,
+)
 
+# What Excel and Windows write. More candidates would misname files that have few accents.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030"),
+)
 # In order of preference: a comma or a space is the likeliest to stand inside a cell.
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)
 _SEPARATOR_NAMES = {"tab": "\t", "space": SPACE, "whitespace": SPACE, "\\t": "\t"}
 _EXCEL_HINT = re.compile(r'"?sep=([^"\w])"?\W*')
-_NETWORKX_DATA = r" \{(?:'weight': ([^,}]+))?\}$"
+_NETWORKX_DATA = re.compile(r"(?m) \{(?:'weight': ([^,}]+))?\}$")
+_NOT_DATA = r"^\s*$|^(#|%|//|```)"
 _SAMPLE_LINES = 200
 _SAMPLE_RECORDS = 12
 _SAMPLE_CELLS = 50
@@ -34,32 +53,68 @@ class _Trial(NamedTuple):
     finds_numbers: bool
 
 
-def read_text_table(source: Source) -> Table:
-    blocks = _skip(read_lines(source), source.options.skip_rows or 0)
-    if (first := next(blocks, None)) is None:
-        raise source.error("empty_file", "has no lines below `skip_rows`.")
-    hint = _EXCEL_HINT.fullmatch(first.texts[0].as_py())
-    if hint:
-        first = Lines(first.texts[1:], first.first + 1)
-    sample = [line for line in first.texts[:_SAMPLE_LINES].to_pylist() if line.strip()]
-    blocks = chain([first], blocks)
-    if sample and re.search(_NETWORKX_DATA, sample[-1]):
-        blocks = map(_unwrap_weights, blocks)
-        sample = [re.sub(_NETWORKX_DATA, r" \1", line) for line in sample]
-    separator = _given_separator(source) or (hint and hint[1]) or _find_separator(sample)
-    source.found["separator"] = {"\t": "tab", SPACE: "space"}.get(separator, separator)
-    return read_grid(source, split_cells(source, blocks, separator))
+def read_text_table(source: Source) -> Reading:
+    encoding = source.options.encoding or _detect_encoding(source)
+    with open_text(source, encoding) as file:
+        lines = Lines(source, file)
+        lines.skip(source.options.skip_rows or 0)
+        lines.put_back(lines.block())
+        if hint := _EXCEL_HINT.fullmatch(lines.pending[0]):
+            lines.skip(1)
+        sample = [line for line in islice(lines.pending, _SAMPLE_LINES) if line.strip()]
+        graph = bool(sample and _NETWORKX_DATA.search(sample[-1]))
+        if graph:
+            lines.put_back(_unwrap_weights(lines.block()))
+            sample = list(map(_unwrap_weights, sample))
+        separator = _given_separator(source) or (hint and hint[1]) or _find_separator(sample)
+        dialect = Dialect(separator, source.options.decimal)
+        layout = find_layout(source, dialect, records(source, lines, separator))
+    with open_text(source, encoding) as file:
+        blocks = _blocks(source, Lines(source, file), layout, graph)
+        return read_grid(source, layout, blocks).adding(encoding=encoding.lower())
 
 
-def _skip(blocks: Iterator[Lines], count: int) -> Iterator[Lines]:
-    for texts, first in blocks:
-        skipped = max(0, count + 1 - first)
-        if skipped < len(texts):
-            yield Lines(texts[skipped:], first + skipped)
+def _detect_encoding(source: Source) -> str:
+    size = 1 << 21 if source.options.row_limit else 1 << 24
+    # Bytes beyond `max_bytes` tell chardet that a character cut at the end is no fault.
+    found = chardet.detect(source.start(size + 4), max_bytes=size, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        complaint = "is not text, or any known format. Set `format` or `encoding`."
+        raise source.error("unsupported_format", complaint)
+    return found["encoding"]
 
 
-def _unwrap_weights(lines: Lines) -> Lines:
-    return Lines(pc.replace_substring_regex(lines.texts, _NETWORKX_DATA, r" \1"), lines.first)
+def _unwrap_weights(text: str) -> str:
+    return _NETWORKX_DATA.sub(r" \1", text)
+
+
+def _blocks(
+    source: Source, lines: Lines, layout: Layout, graph: bool
+) -> Iterator[tuple[Batch | list[Record], bool]]:
+    """Arrow parses each regular block. The others, and any footer, are cut line by line."""
+    lines.skip(layout.line - 1)
+    while lines.pending or not lines.ended:
+        first, text = lines.number, _unwrap_weights(lines.block()) if graph else lines.block()
+        body, *tail = text.rsplit("\n", 2 * TAIL_ROWS if lines.ended else 0)
+        columns = _regular_columns(body, layout) if tail or not lines.ended else None
+        if columns:
+            yield Batch.of_columns(columns, np.arange(len(columns[0])) + first), False
+        if tail or not columns:
+            lines.put_back("\n".join(tail) if columns else text)
+            found = list(records(source, lines, layout.dialect.separator or SPACE, block=True))
+            yield found, lines.ended and not lines.pending
+
+
+def _regular_columns(text: str, layout: Layout) -> list[Any] | None:
+    # Beside semicolons, a point may set off thousands.
+    if layout.dialect == Dialect(";") and "." in text:
+        return None
+    types = {column.position: pa.float64() for column in layout.bulk if column.kind != "vector"}
+    if not (columns := parse_regular(text, len(layout.columns), types, layout.dialect)):
+        return None
+    # Comments and empty rows show in the first column.
+    odd = columns[0].is_null() if 0 in types else pc.match_substring_regex(columns[0], _NOT_DATA)
+    return None if pc.any(odd).as_py() else columns
 
 
 def _given_separator(source: Source) -> str | None:
@@ -93,9 +148,9 @@ def _find_separator(sample: list[str]) -> str:
 def _trial(sample: list[str], separator: str) -> _Trial:
     quotes = any('"' in line for line in sample)
     lines = iter(sample if quotes else sample[-_SAMPLE_RECORDS:])
-    records = [record(line, lines, separator) for line in lines][-_SAMPLE_RECORDS:]
-    width, count = Counter(text.count(BETWEEN) + 1 for text in reversed(records)).most_common(1)[0]
-    rows = [text.split(BETWEEN, _SAMPLE_CELLS)[:_SAMPLE_CELLS] for text in records]
+    cut = [split_line(line, lines, separator) for line in lines][-_SAMPLE_RECORDS:]
+    width, count = Counter(map(len, reversed(cut))).most_common(1)[0]
+    rows = [row[:_SAMPLE_CELLS] for row in cut]
     usual = median_low(_outside_numbers(row, separator) for row in rows)
     middle = rows[len(rows) // 2]
     numbers = width > 1 and any(kind_of(cell) in NUMERIC for cell in middle)

@@ -2,44 +2,38 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from python_calamine import (
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetVisibleEnum,
-)
+import orjson
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from cospace_app.readers.lines import strings
-from cospace_app.readers.numerals import NUMERIC, decimal_mark, kind_of
-from cospace_app.readers.source import Source, listing, quoted
-from cospace_app.readers.tables.cells import Cells
+from cospace_app.readers.columns import NUMERIC, kind_of
+from cospace_app.readers.source import Reading, Source, listing, quoted
 from cospace_app.readers.tables.grid import read_grid
-from cospace_core.data.table import Table
+from cospace_app.readers.tables.layout import find_layout
+from cospace_app.readers.tables.lines import Dialect, Record
+from cospace_app.readers.tables.numerals import decimal_mark
 
-_BLOCK_CELLS = 1 << 20
 _HEAD_ROWS = 100
 _SPARE_CELLS = 1 << 22
 _STATED_CORNER = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
 
 
-def read_workbook(source: Source) -> Table:
+def read_workbook(source: Source) -> Reading:
     _check_size(source)
     with source.open() as stream, CalamineWorkbook.from_filelike(stream) as workbook:
         sheet = _choose_sheet(source, workbook)
-    source.found["sheet"] = sheet.name
     source.check_shape(source.rows_wanted(sheet.height), sheet.width, 8)
     texts = [cell for cell in _head(sheet) if isinstance(cell, str)]
-    mark = source.options.decimal or decimal_mark(source, texts) or "."
-    return read_grid(source, _blocks(sheet, source.options.skip_rows or 0, mark), mark)
+    mark = source.options.decimal or decimal_mark(source, texts)
+    records = _records(sheet, source.options.skip_rows or 0, mark)
+    layout = find_layout(source, Dialect(decimal=mark), records)
+    body = list(_records(sheet, layout.line - 1, mark))
+    return read_grid(source, layout, [(body, True)]).adding(sheet=sheet.name)
 
 
 def _check_size(source: Source) -> None:
@@ -112,32 +106,18 @@ def _has_numbers(sheet: CalamineSheet) -> bool:
     return numbers > 3 and 4 * numbers >= len(cells)
 
 
-def _blocks(sheet: CalamineSheet, skip: int, mark: str) -> Iterator[Cells]:
-    if not sheet.height:
-        return
-    # The rows come from the top of the sheet, but from its first filled column.
-    every_row: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
-    numbered = enumerate(every_row, 1)
-    filled = ((line, row) for line, row in numbered if line > skip and row.count("") < len(row))
-    while block := list(islice(filled, max(_HEAD_ROWS, _BLOCK_CELLS // sheet.width))):
-        lines, rows = zip(*block, strict=True)
-        counts = np.array([len(row) for row in rows])
-        flat = _to_text(list(chain.from_iterable(rows)), mark)
-        yield Cells(flat, np.cumsum(counts) - counts, counts, np.array(lines))
-
-
-def _to_text(cells: list[Any], mark: str) -> Any:
+def _records(sheet: CalamineSheet, skip: int, mark: str) -> Iterator[Record]:
     """Numbers become the shortest text that reads back exactly, so that one reader serves all."""
-    numbers = pa.array([cell if type(cell) is float else None for cell in cells], pa.float64())
-    others = [
-        cell.value if isinstance(cell, CellError) else str(cell)
-        for cell in cells
-        if type(cell) is not float
-    ]
-    # Arrow would write a long id with an exponent.
-    whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), 1e18))
-    integers = pc.if_else(whole, numbers, None).cast(pa.int64(), safe=False).cast(pa.string())
-    texts = pc.coalesce(integers, numbers.cast(pa.string()))
-    if mark == ",":
-        texts = pc.replace_substring(texts, ".", ",")
-    return pc.replace_with_mask(texts, texts.is_null(), strings(others))
+
+    def text(cell: Any) -> str:
+        if type(cell) is float:
+            # A long id would get an exponent.
+            whole = cell.is_integer() and abs(cell) < 1e18
+            return str(int(cell)) if whole else orjson.dumps(cell).decode().replace(".", mark)
+        return str(cell.value if isinstance(cell, CellError) else cell)
+
+    # The rows come from the top of the sheet, but from its first filled column.
+    rows: Iterable[list[Any]] = sheet.iter_rows(preserve_errors=True) if sheet.height else []
+    for line, row in enumerate(rows, 1):
+        if line > skip and row.count("") < len(row):
+            yield line, list(map(text, row))
