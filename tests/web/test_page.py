@@ -1,12 +1,10 @@
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.client.samples import ROWS, SHAPE, write_csv, write_samples
+from tests.web.steps import choose, run, save
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 MARKUP = "<img src=x onerror=alert(1)>"
 # Counts a canvas's pixels in the first two views' colours, blue and orange.
 COLOURED_PIXELS = """canvas => {
@@ -18,29 +16,6 @@ COLOURED_PIXELS = """canvas => {
     return counts;
 }"""
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser):
-    """Fails on a script's error, on a breach of the page's policy, and on any other host."""
-    faults, hosts = [], set()
-    page = browser.new_page()
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
-    yield page
-    page.close()
-    assert faults == []
-    assert len(hosts) == 1
-
 
 def assert_drawn(page):
     expect(page.locator("canvas")).to_have_count(2)
@@ -50,9 +25,7 @@ def assert_drawn(page):
 
 
 def downloaded_embedding(page):
-    with page.expect_download() as started:
-        page.get_by_label("Download source.embedding.npy").click()
-    return np.load(started.value.path())
+    return np.load(save(page, "Download source.embedding.npy"))
 
 
 @pytest.mark.parametrize(
@@ -73,16 +46,14 @@ def test_an_example_runs_to_its_verdict(page, service, title, verdict):
 
 def test_a_users_files_with_markup_in_them_stay_text(page, service, tmp_path):
     source = write_csv(tmp_path / f"{MARKUP}.csv", SHAPE, label=[MARKUP, "plain"] * (ROWS // 2))
-    page.goto(service.url)
-    expect(page.locator(".example").first).to_be_visible()
-    page.set_input_files("#chooser", [source, write_samples(tmp_path) / "target.csv"])
+    choose(page, service, source, write_samples(tmp_path) / "target.csv")
     expect(page.locator("#files li").first).to_contain_text("200 × 3")  # noqa: RUF001
-    page.get_by_text("Options").click()
+    page.get_by_text("Options", exact=True).click()
     page.locator("#options").get_by_label("dimension").fill("2")
-    page.get_by_role("button", name="Run").click()
+    run(page)
     assert_drawn(page)
     page.get_by_label("colour by label").check()
-    for place in (".job-heading", "#recent", ".legend"):
+    for place in (".job-heading", "#recent", ".legend:has(span) >> nth=1", "tbody"):
         expect(page.locator(place).first).to_contain_text(MARKUP)
     assert page.locator("img").count() == 1
     assert downloaded_embedding(page).shape == (ROWS, 2)
@@ -90,9 +61,7 @@ def test_a_users_files_with_markup_in_them_stay_text(page, service, tmp_path):
 
 def test_an_unreadable_file_says_why_and_can_be_settled(page, service, tmp_path):
     np.savez(tmp_path / "two.npz", first=SHAPE, second=SHAPE[:50])
-    page.goto(service.url)
-    expect(page.locator(".example").first).to_be_visible()
-    page.set_input_files("#chooser", tmp_path / "two.npz")
+    choose(page, service, tmp_path / "two.npz")
     page.locator("#files .error").filter(has_text="key").click()
     page.locator("#files").get_by_label("key").fill("second")
     page.keyboard.press("Tab")
@@ -105,6 +74,9 @@ def test_a_waiting_job_is_canceled_and_deleted(page, start_service):
     expect(page.get_by_role("status")).to_have_text("Waiting for a worker")
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("main")).to_contain_text("This job was canceled.")
+    page.get_by_role("button", name="Change and run again").click()
+    expect(page.locator("#form-error")).to_contain_text("keeps no options")
+    expect(page.locator("#files strong")).to_have_text(["shell.csv", "shell-turned.csv"])
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()
     expect(page.locator("#recent")).to_have_text("None yet.")

@@ -10,7 +10,8 @@ from fastapi.responses import FileResponse
 from cospace_app.readers import ReadOptions
 from cospace_app.web.examples import EXAMPLES
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.fusion.options import EmbeddingOptions, ViewOptions
+from cospace_core.data.views import ViewOptions
+from cospace_core.fusion.options import EmbeddingOptions
 from cospace_core.schema import Options
 
 router = APIRouter(include_in_schema=False)

@@ -1,25 +1,32 @@
-// Requests to the service. A 401 asks for the key, which this tab alone remembers.
+// Requests to the service. They wait out an outage, and ask for the key if it is needed.
 
 import { byId, element } from "./dom.js";
+import { currentKey, replaceKey } from "./key.js";
 import { parseNpy } from "./npy.js";
 
-const KEY = "cospace-key";
-let asking = null;
+const RETRY_MS = 1500;
+const AWAY = [502, 503, 504];
 
 export const jobPath = (id, ...parts) =>
   ["v1/jobs", ...[id, ...parts].map(encodeURIComponent)].join("/");
 
 export async function request(path, options = {}) {
-  for (;;) {
-    const key = sessionStorage.getItem(KEY);
+  for (let breaks = 0; ;) {
+    const key = currentKey();
     const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-    const reply = await fetch(path, { ...options, headers }).catch((error) => {
-      if (error.name === "AbortError") throw error;
-      throw Object.assign(new Error("The service does not answer."), { passing: true });
-    });
-    if (reply.ok) return reply;
-    if (reply.status !== 401) throw await refusal(reply);
-    if (key === sessionStorage.getItem(KEY)) await (asking ??= askForKey(key !== null));
+    const reply = await fetch(path, { ...options, headers }).catch(() => null);
+    options.signal?.throwIfAborted();
+    if (!reply && (await fetch("healthz").catch(() => null))?.ok) {
+      // Once may be the end of an outage. Twice, it is this request.
+      if (++breaks > 1) throw new Error("The connection broke before the request was sent.");
+    } else if (!reply || AWAY.includes(reply.status)) {
+      await waitOut(reply ? (await refusal(reply)).message : "The service does not answer.");
+    } else {
+      byId("outage").textContent = "";
+      if (reply.ok) return reply;
+      if (reply.status !== 401) throw await refusal(reply);
+      await replaceKey(key);
+    }
   }
 }
 
@@ -27,41 +34,29 @@ export const getJson = async (path, options) => (await request(path, options)).j
 export const getArray = async (path, options) =>
   parseNpy(await (await request(path, options)).arrayBuffer());
 
-export function postJson(path, body) {
-  const headers = { "Content-Type": "application/json" };
-  return getJson(path, { method: "POST", headers, body: JSON.stringify(body) });
+// A page of a view's matches, and how many the search found in all.
+export async function getMatches(job, query, signal) {
+  const search = new URLSearchParams({ format: "json", details: true, ...query });
+  const reply = await request(`${jobPath(job.id, "matches")}?${search}`, { signal });
+  return { rows: await reply.json(), total: Number(reply.headers.get("X-Total-Count")) };
 }
 
 export async function download(path, filename) {
-  // A link cannot carry the key, but without one it streams to disk at any size.
-  const keyed = sessionStorage.getItem(KEY) !== null;
-  const href = keyed ? URL.createObjectURL(await (await request(path)).blob()) : path;
+  // A link streams to disk at any size, but cannot carry the key or report a refusal.
+  const reply = await request(path);
+  const keyed = currentKey() !== null;
+  if (!keyed) await reply.body.cancel();
+  const href = keyed ? URL.createObjectURL(await reply.blob()) : path;
   element("a", { href, download: filename }).click();
   if (keyed) setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 async function refusal(reply) {
-  const problem = await reply.json().catch(() => ({}));
-  const error = new Error(problem.detail ?? `The service answered ${reply.status}.`);
-  return Object.assign(error, { passing: [502, 503, 504].includes(reply.status) });
+  const { detail, code } = await reply.json().catch(() => ({}));
+  return Object.assign(new Error(detail ?? `The service answered ${reply.status}.`), { code });
 }
 
-function askForKey(refused) {
-  const dialog = byId("key-dialog");
-  const form = dialog.querySelector("form");
-  byId("key-hint").textContent = refused
-    ? "That key was refused. Try again."
-    : "It is the value of COSPACE_API_KEY, and is forgotten when you close this tab.";
-  form.reset();
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => asking && !dialog.open && dialog.showModal();
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem(KEY, form.key.value.trim());
-      asking = null;
-      dialog.close();
-      resolve();
-    };
-  });
+function waitOut(cause) {
+  byId("outage").textContent = `${cause} The page goes on when it is back.`;
+  return new Promise((resolve) => setTimeout(resolve, RETRY_MS));
 }

@@ -1,6 +1,8 @@
 // Small SVG charts.
 
-import { COLOURS, count, element, legend, range, rounded, shape } from "./dom.js";
+import { element, range, shape } from "./dom.js";
+import { colour, legend } from "./palette.js";
+import { count, rounded } from "./words.js";
 
 const [WIDTH, HEIGHT] = [300, 124];
 const [LEFT, RIGHT, TOP, BOTTOM] = [50, WIDTH - 6, 8, HEIGHT - 20];
@@ -17,7 +19,7 @@ export function lineChart(series, include = []) {
   const marks = lines.map(([, values], index) =>
     shape(
       "g",
-      { class: `colour-${index % COLOURS}` },
+      { color: colour(index) },
       shape("polyline", {
         points: values.map((value, step) => `${x(step)},${y(value)}`).join(" "),
       }),
@@ -37,7 +39,7 @@ export function histogram(values) {
   const bars = counts.map((rows, bin) => {
     const [x, y] = [between(LEFT, RIGHT, bin / BINS), between(BOTTOM, TOP, rows / most)];
     return shape("rect", {
-      class: "colour-0",
+      color: colour(0),
       x,
       y,
       width: (RIGHT - LEFT) / BINS - 2,

@@ -13,28 +13,59 @@ function fill(node, attributes, children) {
     if (typeof value === "function") node.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
   }
-  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return show(node, children);
+}
+
+// Replaces a node's children. Lists are flattened, and `null` and `false` are left out.
+export function show(node, ...children) {
+  const present = children.flat(Infinity).filter((child) => child != null && child !== false);
+  node.replaceChildren(...present);
   return node;
 }
 
 export const byId = (id) => document.getElementById(id);
-export const count = (number) => number.toLocaleString("en");
 export const range = (length) => Array.from({ length }, (_, index) => index);
+export const muted = (...text) => element("p", { class: "muted" }, text);
+export const alertLine = () => element("p", { class: "error", role: "alert" });
 
-export function rounded(number) {
-  const ordinary = number === 0 || (Math.abs(number) >= 1e-3 && Math.abs(number) < 1e6);
-  return ordinary ? String(Number(number.toPrecision(3))) : number.toExponential(1);
+export function button(text, onclick, attributes = {}) {
+  return element("button", { type: "button", onclick, ...attributes }, text);
 }
 
 export function card(title, tools, ...content) {
   const heading = element("header", {}, element("h2", {}, title), tools);
-  return element("section", { class: "card" }, heading, content);
+  return element("section", { class: "card", "aria-label": title }, heading, content);
 }
 
-export const COLOURS = 10;
+// A column is {title, of(row), help, numeric}. One with nothing in it is left out.
+export function table(columns, rows) {
+  const used = columns.filter(({ of }) => rows.some((row) => of(row) != null));
+  const head = used.map(({ title, help, numeric, sort }) =>
+    element("th", { title: help, class: numeric && "number", "aria-sort": sort }, title),
+  );
+  const line = (row) =>
+    used.map(({ of, numeric }) => element("td", { class: numeric && "number" }, of(row)));
+  const grid = element(
+    "table",
+    {},
+    element("thead", {}, element("tr", {}, head)),
+    element(
+      "tbody",
+      {},
+      rows.map((row) => element("tr", {}, line(row))),
+    ),
+  );
+  return element("div", { class: "scrolls" }, grid);
+}
 
-export function legend(names) {
-  const swatch = (index) => element("i", { class: `swatch colour-${index % COLOURS}` });
-  const entries = names.map((name, index) => element("span", {}, swatch(index), name));
-  return element("p", { class: "legend" }, entries);
+// Makes a handler that says on `line` why `work` failed.
+export function reporting(line, work) {
+  return async (...parameters) => {
+    line.textContent = "";
+    try {
+      await work(...parameters);
+    } catch (error) {
+      if (error.name !== "AbortError") line.textContent = error.message;
+    }
+  };
 }

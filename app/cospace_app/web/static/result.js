@@ -1,126 +1,61 @@
-// A finished job: verdict, figures, plots and downloads.
+// A finished job, laid out with the answer first.
 
-import { download, jobPath } from "./api.js";
 import { histogram, lineChart } from "./charts.js";
-import { card, count, element, rounded } from "./dom.js";
+import { settingsCard, viewsCard } from "./details.js";
+import { card, element, show } from "./dom.js";
+import { downloadsCard } from "./downloads.js";
+import { matchesCard } from "./matches.js";
+import { pairingCard } from "./pairing.js";
+import { askedFor } from "./requests.js";
 import { loadSample } from "./sample.js";
 import { spaces } from "./spaces.js";
+import { verdictCard } from "./verdict.js";
+import { viewTitle } from "./words.js";
 
-const FORMATS = ["csv", "npy", "parquet", "vec"];
-
-export async function showResult(job, stage, signal) {
-  const plots = element(
-    "div",
-    { class: "plots" },
-    element("p", { class: "card muted" }, "Drawing …"),
-  );
-  const lower = element("div", { class: "lower" }, downloads(job));
-  stage.append(verdict(job), plots, lower);
-  // The verdict and the downloads stay, whatever happens to the plots.
+export async function showResult(job, { stage, signal }) {
+  const aligned = job.kind === "alignment";
+  const asked = await askedFor(job);
+  signal.throwIfAborted();
+  const drawing = element("p", { class: "card muted" }, "Drawing …");
+  const plots = element("div", { class: "plots" }, drawing);
+  const lower = element("div", { class: "lower" }, downloadsCard(job));
+  const views = viewsCard(job, asked);
+  const parts = [
+    verdictCard(job),
+    aligned && job.verdict !== "reliable" && pairingCard(job, signal),
+    job.views.length > 2 && views,
+    plots,
+    aligned && matchesCard(job, signal),
+    lower,
+    element("div", { class: "plots" }, job.views.length <= 2 && views, settingsCard(job, asked)),
+  ];
+  stage.append(...parts.filter(Boolean));
+  // All the rest stays, whatever happens to the plots.
   const sample = await loadSample(job, signal).catch((error) => {
-    plots.replaceChildren(element("p", { class: "card error" }, error.message));
+    show(plots, element("p", { class: "card error" }, error.message));
   });
   if (!sample) return;
-  plots.replaceChildren(...spaces(sample, signal));
-  lower.prepend(
-    ...(job.kind === "alignment"
-      ? alignmentCharts(job.result, sample)
-      : embeddingCharts(job.result)),
-  );
+  show(plots, spaces(sample, signal));
+  lower.prepend(...(aligned ? alignmentCharts(job, sample) : embeddingCharts(job)));
 }
 
-function verdict(job) {
-  const { quality, notes } = job.result;
-  const items = (texts, look) => texts.map((text) => element("li", { class: look }, text));
-  const words = element(
-    "div",
-    {},
-    element("h2", {}, element("i", { class: "dot" }), quality.verdict),
-    element("ul", {}, items(quality.reasons), items(notes), items(quality.advice, "advice")),
-  );
-  const tiles = figures(job)
-    .filter(([, value]) => value != null)
-    .map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
-  return element(
-    "section",
-    { class: `card verdict ${quality.verdict}` },
-    words,
-    element("dl", {}, tiles),
-  );
-}
-
-function figures({ kind, result, usage, cached }) {
-  const time = ["solved in", cached ? "cache" : `${usage.wall_seconds.toFixed(2)} s`];
-  const optional = (value) => (value == null ? null : rounded(value));
-  if (kind === "embedding") {
-    const heldout = optional(result.heldout_correlations[0]);
-    return [
-      ["dimension", result.dimension],
-      ["objects", count(result.objects)],
-      ["held-out r", heldout],
-      time,
-    ];
-  }
-  const unmatched = result.coupling.unmatched_source + result.coupling.unmatched_target;
+function alignmentCharts({ result }, { views }) {
+  const matches = (views.length > 2 ? views.slice(1) : [views[0]]).flatMap((view) => view.matches);
   return [
-    ["dimension", result.dimension],
-    ["scale", rounded(result.scale)],
-    ["RMSD", optional(result.superposition?.rmsd)],
-    ["unmatched", unmatched ? count(unmatched) : null],
-    ["precision@1", optional(result.anchors?.precision_at_1)],
-    time,
-  ];
-}
-
-function alignmentCharts(result, sample) {
-  return [
+    card("Confidence of the matches", null, histogram(matches.map((row) => row.confidence))),
     card("Cost by round", null, lineChart({ cost: result.history }, [0])),
-    card("Confidence of the matches", null, histogram(sample.confidence)),
   ];
 }
 
-function embeddingCharts(result) {
-  const correlations = { training: result.correlations, "held out": result.heldout_correlations };
-  const relative = (spectrum) => spectrum.map((value) => value / spectrum[0]);
-  const spectra = Object.entries(result.views).map(([name, view]) => [
-    name,
-    relative(view.spectrum),
+function embeddingCharts(job) {
+  const { correlations, heldout_correlations, views } = job.result;
+  const spectra = Object.entries(views).map(([name, { spectrum }]) => [
+    viewTitle(job, name),
+    spectrum.map((value) => value / spectrum[0]),
   ]);
+  const byAxis = { training: correlations, "held out": heldout_correlations };
   return [
-    card("Correlation by axis", null, lineChart(correlations, [0, 1])),
+    card("Correlation by axis", null, lineChart(byAxis, [0, 1])),
     card("Spectrum of each view", null, lineChart(Object.fromEntries(spectra), [0, 1])),
   ];
-}
-
-function downloads(job) {
-  const failure = element("p", { class: "error", role: "alert" });
-  const button = (text, path, filename, look = "link") => {
-    const onclick = () =>
-      download(path, filename).catch((error) => (failure.textContent = error.message));
-    return element("button", { class: look, onclick, "aria-label": `Download ${filename}` }, text);
-  };
-  const row = (name, buttons) => element("li", {}, element("span", {}, name), buttons);
-  const embeddings = job.views.map(({ name }) => {
-    const path = jobPath(job.id, "arrays", `${name}.embedding`);
-    return row(
-      name,
-      FORMATS.map((format) =>
-        button(format, `${path}?format=${format}`, `${name}.embedding.${format}`),
-      ),
-    );
-  });
-  const model = row("model", button("npz", `v1/models/${job.result.model}/file`, "model.npz"));
-  const bundle = button(
-    "Everything, as a zip file",
-    jobPath(job.id, "bundle"),
-    `${job.id}.zip`,
-    "wide",
-  );
-  return card(
-    "Downloads",
-    null,
-    element("ul", { class: "downloads" }, embeddings, model),
-    bundle,
-    failure,
-  );
 }

@@ -1,56 +1,64 @@
 // Fetches as much of a result as is worth drawing: every `stride`-th row of each view.
 
-import { getArray, getJson, jobPath } from "./api.js";
-import { range } from "./dom.js";
+import { getArray, getJson, getMatches, jobPath } from "./api.js";
+import { viewTitle } from "./words.js";
 
 const MOST_ROWS = 4000;
 const MOST_VALUES = 2_000_000;
 
-// Each view has its rows `before` (null if the input is gone) and `after`, with ids and labels.
+// Each view has its rows `before` (or null) and `after`, with ids, labels and any `matches`.
 // Each link is [view, row, other view, other row], counting sampled rows.
 export async function loadSample(job, signal) {
   const get = (route, name, stride) =>
     getArray(`${jobPath(job.id, route, name)}?stride=${stride}`, { signal });
   const aligned = job.kind === "alignment";
 
-  async function loadView({ name, columns }) {
+  async function loadView({ name, kind, columns }) {
     const [rows, dimension] = job.result.arrays[`${name}.embedding`].shape;
-    const width = Math.max(
-      dimension,
-      aligned ? columns : job.result.arrays[`${name}.mds`].shape[1],
-    );
+    const mds = job.result.arrays[`${name}.mds`];
+    const raw = !mds && kind === "features";
+    const width = Math.max(dimension, raw ? columns : (mds?.shape[1] ?? 0));
     const stride = Math.ceil(rows / Math.max(1, Math.min(MOST_ROWS, MOST_VALUES / width)));
-    const [before, after, facts, partners] = await Promise.all([
-      aligned
+    const [before, after, facts, matches, objects] = await Promise.all([
+      raw
         ? get("inputs", name, stride).catch(() => null)
-        : get("arrays", `${name}.mds`, stride),
+        : mds && get("arrays", `${name}.mds`, stride),
       get("arrays", `${name}.embedding`, stride),
       getJson(`${jobPath(job.id, "views", name)}?stride=${stride}`, { signal }),
-      get("arrays", `${name}.${aligned ? "match" : "objects"}`, stride),
+      aligned && getMatches(job, { view: name, stride }, signal),
+      !aligned && get("arrays", `${name}.objects`, stride),
     ]);
-    return { name, rows, stride, before, after, partners: partners.values, ...facts };
+    const partners = { matches: matches.rows, objects: objects.values };
+    return {
+      title: viewTitle(job, name),
+      kind,
+      rows,
+      stride,
+      before,
+      after,
+      ...facts,
+      ...partners,
+    };
   }
 
   const views = await Promise.all(job.views.map(loadView));
-  if (!aligned) return { views, aligned, links: sameObjects(views) };
-  const confidence = await get("arrays", "source.confidence", views[0].stride);
-  return { views, aligned, links: matches(views), confidence: confidence.values };
+  return { views, aligned, links: aligned ? matched(views) : sameObjects(views) };
 }
 
-function matches([source, target]) {
-  const links = range(source.after.rows).map((row) => [
-    0,
-    row,
-    1,
-    source.partners[row] / target.stride,
-  ]);
-  return links.filter(([, , , partner]) => partner >= 0 && Number.isInteger(partner));
+// Two sets are linked from the source, and more from each later one to the first.
+function matched(views) {
+  const pairs = views.length === 2 ? [[0, 1]] : views.slice(1).map((_, index) => [index + 1, 0]);
+  return pairs.flatMap(([view, other]) =>
+    views[view].matches
+      .map(({ target_row }, row) => [view, row, other, (target_row ?? NaN) / views[other].stride])
+      .filter(([, , , partner]) => Number.isInteger(partner)),
+  );
 }
 
 function sameObjects(views) {
   return views.slice(1).flatMap((view, earlier) => {
-    const rowOf = new Map(Array.from(views[earlier].partners, (object, row) => [object, row]));
-    const links = Array.from(view.partners, (object, row) => [
+    const rowOf = new Map(Array.from(views[earlier].objects, (object, row) => [object, row]));
+    const links = Array.from(view.objects, (object, row) => [
       earlier,
       rowOf.get(object),
       earlier + 1,

@@ -1,9 +1,13 @@
 // Sets of 3-d points on a canvas, with lines between partners. Dragging turns them.
 
-import { COLOURS, element, range } from "./dom.js";
+import { element } from "./dom.js";
 import { turner } from "./geometry.js";
+import { GREY } from "./palette.js";
 
+// In pixels: around the points, from a pointer to the point that it names, and a tap's tremor.
 const MARGIN = 14;
+const REACH = { mouse: 10, finger: 28 };
+const SHAKE = 5;
 
 export class Scatter {
   #canvas = element("canvas", { role: "img", "aria-label": "Scatter plot of the rows" });
@@ -23,30 +27,46 @@ export class Scatter {
       this.#tip,
     );
     if (!this.flat) [this.#yaw, this.#pitch] = [0.45, 0.2];
-    this.#canvas.onpointerdown = (event) => this.#canvas.setPointerCapture(event.pointerId);
-    this.#canvas.onpointermove = (event) =>
-      event.buttons && !this.flat ? this.#turn(event) : this.#point(event);
-    this.#canvas.onpointerleave = () => (this.#tip.hidden = true);
+    this.#followPointer();
     const observer = new ResizeObserver(() => this.#draw());
     observer.observe(this.node);
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  // `colourOf(set, row)` is a place in the palette, or -1 for grey.
-  restyle(colourOf, showLinks) {
-    Object.assign(this, { colourOf, showLinks });
+  // `colourOf(set, row)` is a CSS colour, and `markerOf(set)` an SVG path.
+  restyle({ colourOf, markerOf, showLinks }) {
+    Object.assign(this, { colourOf, markerOf, showLinks });
     this.#draw();
   }
 
-  #turn({ movementX, movementY }) {
-    this.#yaw += movementX / 120;
-    this.#pitch += movementY / 120;
+  // A finger cannot hover, so a press names a point too, and the name stays when it lifts.
+  #followPointer() {
+    let last;
+    this.#canvas.onpointerdown = (event) => {
+      this.#canvas.setPointerCapture(event.pointerId);
+      this.#point((last = event));
+    };
+    this.#canvas.onpointermove = (event) => {
+      if (!event.buttons || !last || this.flat) return this.#point(event);
+      const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
+      if (last.type === "pointerdown" && Math.hypot(right, down) < SHAKE) return;
+      this.#turn(right, down);
+      last = event;
+    };
+    this.#canvas.onpointerleave = ({ pointerType }) => {
+      if (pointerType === "mouse") this.#tip.hidden = true;
+    };
+  }
+
+  #turn(right, down) {
+    this.#yaw += right / 120;
+    this.#pitch += down / 120;
     this.#tip.hidden = true;
     this.#draw();
   }
 
-  #point({ offsetX, offsetY }) {
-    let best = { distance: 10 };
+  #point({ offsetX, offsetY, pointerType }) {
+    let best = { distance: pointerType === "mouse" ? REACH.mouse : REACH.finger };
     this.#pixels.forEach((pixels, set) =>
       pixels.forEach(([x, y], row) => {
         const distance = Math.hypot(x - offsetX, y - offsetY);
@@ -56,7 +76,9 @@ export class Scatter {
     this.#tip.hidden = best.row === undefined;
     if (this.#tip.hidden) return;
     this.#tip.textContent = this.describe(best.set, best.row);
-    Object.assign(this.#tip.style, { left: `${best.x}px`, top: `${best.y}px` });
+    const room = this.node.clientWidth - this.#tip.offsetWidth;
+    const left = Math.max(0, Math.min(room, best.x - this.#tip.offsetWidth / 2));
+    Object.assign(this.#tip.style, { left: `${left}px`, top: `${best.y}px` });
   }
 
   #draw() {
@@ -68,12 +90,9 @@ export class Scatter {
     });
     const pen = this.#canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const style = getComputedStyle(this.node);
-    const grey = style.getPropertyValue("--faint");
-    const palette = range(COLOURS).map((index) => style.getPropertyValue(`--colour-${index}`));
     this.#pixels = this.#layOut(width, height);
-    if (this.showLinks) this.#drawLinks(pen, grey);
-    this.#drawPoints(pen, (set, row) => palette[this.colourOf(set, row)] ?? grey);
+    if (this.showLinks) this.#drawLinks(pen);
+    this.#drawPoints(pen);
   }
 
   #layOut(width, height) {
@@ -90,8 +109,8 @@ export class Scatter {
     return turned.map((set, index) => fitter(set, cell(index))(set));
   }
 
-  #drawLinks(pen, colour) {
-    Object.assign(pen, { strokeStyle: colour, globalAlpha: 0.45, lineWidth: 0.7 });
+  #drawLinks(pen) {
+    Object.assign(pen, { strokeStyle: GREY, globalAlpha: 0.45, lineWidth: 0.7 });
     pen.beginPath();
     for (const [set, row, otherSet, otherRow] of this.links) {
       pen.moveTo(...this.#pixels[set][row]);
@@ -101,17 +120,19 @@ export class Scatter {
   }
 
   // Sets take turns, row by row, so that none hides another.
-  #drawPoints(pen, colourOf) {
+  #drawPoints(pen) {
     const longest = Math.max(...this.#pixels.map((pixels) => pixels.length));
     const radius = Math.max(1.3, Math.min(3.5, (this.apart ? 45 : 55) / Math.sqrt(longest)));
+    const markers = this.sets.map((_, set) => new Path2D(this.markerOf(set)));
+    const size = radius * devicePixelRatio;
     pen.globalAlpha = 0.8;
     for (let row = 0; row < longest; row++) {
       this.#pixels.forEach((pixels, set) => {
         if (row >= pixels.length) return;
-        pen.fillStyle = colourOf(set, row);
-        pen.beginPath();
-        pen.arc(...pixels[row], radius, 0, 2 * Math.PI);
-        pen.fill();
+        const [x, y] = pixels[row];
+        pen.setTransform(size, 0, 0, size, x * devicePixelRatio, y * devicePixelRatio);
+        pen.fillStyle = this.colourOf(set, row);
+        pen.fill(markers[set]);
       });
     }
   }

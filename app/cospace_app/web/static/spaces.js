@@ -1,33 +1,32 @@
 // The views before and after, with the switches that both plots obey.
 
-import { card, COLOURS, count, element, legend } from "./dom.js";
+import { card, element, muted, show } from "./dom.js";
 import { toPoints } from "./geometry.js";
+import { colour, GREY, legend, marker } from "./palette.js";
 import { Scatter } from "./scatter.js";
+import { count, percent } from "./words.js";
 
 const LINES_BEFORE = 36;
 
 export function spaces({ views, aligned, links }, signal) {
-  const describe = (view, row) => {
-    const { name, ids, labels, stride } = views[view];
-    return [name, ids?.[row] ?? `row ${row * stride}`, labels?.[row]]
-      .filter((part) => part != null)
-      .join(" · ");
-  };
+  const describe = (view, row) => pointName(views[view], row);
   const after = new Scatter(toPoints(views.map((view) => view.after)), { links, describe, signal });
-  const before = beforePlot(views, aligned, {
-    links: spread(links, LINES_BEFORE),
-    describe,
-    signal,
-  });
+  const fewLinks = spread(links, LINES_BEFORE);
+  const before = beforePlot(views, aligned, { links: fewLinks, describe, signal });
   const key = element("div");
   const [lines, byLabel] = [checkbox(true, repaint), checkbox(false, repaint)];
-  const labels = commonLabels(views);
+  const labels = commonestFirst(views.flatMap((view) => view.labels ?? []));
+  const colours = new Map(labels.map((label, index) => [label, colour(index)]));
 
+  // When colours show the labels, markers show the views.
   function repaint() {
-    const ofLabel = (view, row) => labels.indexOf(views[view].labels?.[row]);
-    const colourOf = byLabel.checked ? ofLabel : (view) => view % COLOURS;
-    for (const plot of [before, after]) plot?.restyle(colourOf, lines.checked);
-    key.replaceChildren(legend(byLabel.checked ? labels : views.map(viewCaption)));
+    const ofLabel = (view, row) => colours.get(String(views[view].labels?.[row])) ?? GREY;
+    const style = byLabel.checked
+      ? { colourOf: ofLabel, markerOf: marker }
+      : { colourOf: colour, markerOf: () => marker(0) };
+    for (const plot of [before, after]) plot?.restyle({ ...style, showLinks: lines.checked });
+    const sides = byLabel.checked ? { colourOf: () => GREY, markerOf: marker } : {};
+    show(key, legend(views.map(caption), sides), byLabel.checked && legend(labels));
   }
 
   repaint();
@@ -37,38 +36,44 @@ export function spaces({ views, aligned, links }, signal) {
     element("label", {}, lines, "match lines"),
     labels.length > 0 && element("label", {}, byLabel, "colour by label"),
   );
-  const gone = element("p", { class: "muted" }, "The service no longer holds the inputs.");
-  const hint = after.flat
-    ? null
-    : element("p", { class: "legend" }, "Drag to turn. Point at a row for its name.");
+  const hint = `${after.flat ? "" : "Drag to turn. "}Point at a row, or tap it, for its name.`;
+  const tables = views.every((view) => view.kind === "features");
+  const gone = tables && card("Before", null, muted("The service no longer holds the inputs."));
   return [
-    card("Before", null, before?.node ?? gone, key),
-    card("After", switches, after.node, hint),
+    before ? card("Before", null, before.node, element("p", { class: "legend" }, hint)) : gone,
+    card("After", switches, after.node, key),
   ];
+}
+
+function pointName({ title, ids, labels, stride, matches }, row) {
+  const parts = [title, ids?.[row] ?? `row ${row * stride}`, labels?.[row]];
+  const name = parts.filter((part) => part != null).join(" · ");
+  if (!matches) return name;
+  const { target, confidence } = matches[row];
+  if (target === null) return `${name}\nno match`;
+  return `${name}\nmatches ${target}, confidence ${percent(confidence)}`;
 }
 
 // Sets of points in one plane or one space are shown where they lie; others side by side.
 function beforePlot(views, aligned, options) {
   const inputs = views.map((view) => view.before);
-  if (inputs.includes(null)) return null;
-  const together = aligned && inputs[0].columns <= 3 && inputs[0].columns === inputs[1].columns;
-  if (together) return new Scatter(toPoints(inputs), options);
-  return new Scatter(
-    inputs.flatMap((input) => toPoints([input])),
-    { ...options, apart: true },
-  );
+  if (!inputs.every(Boolean)) return null;
+  const together = inputs.every(({ columns }) => columns <= 3 && columns === inputs[0].columns);
+  if (aligned && together) return new Scatter(toPoints(inputs), options);
+  const sets = inputs.flatMap((input) => toPoints([input]));
+  return new Scatter(sets, { ...options, apart: true });
 }
 
-function viewCaption({ name, rows, after }) {
-  return `${name} (${after.rows < rows ? `${count(after.rows)} of ` : ""}${count(rows)} rows)`;
+function caption({ title, rows, after }) {
+  return `${title} (${after.rows < rows ? `${count(after.rows)} of ` : ""}${count(rows)} rows)`;
 }
 
-function commonLabels(views) {
+function commonestFirst(labels) {
   const counts = new Map();
-  for (const label of views.flatMap((view) => view.labels ?? [])) {
-    if (label !== null) counts.set(label, (counts.get(label) ?? 0) + 1);
+  for (const label of labels.filter((label) => label !== null).map(String)) {
+    counts.set(label, (counts.get(label) ?? 0) + 1);
   }
-  return [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a)).slice(0, COLOURS);
+  return [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
 }
 
 function spread(items, most) {

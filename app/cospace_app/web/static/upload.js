@@ -1,76 +1,148 @@
-// One chosen file: it uploads at once, and shows how it was read or why it could not be.
+// One input of the form. A file uploads at once, and shows how it was read or why it could not be.
 
 import { getJson } from "./api.js";
-import { count, element } from "./dom.js";
-import { fields } from "./fields.js";
+import { button, element, show } from "./dom.js";
+import { Fields } from "./fields.js";
+import { count, counted } from "./words.js";
 
+const COLUMNS = ["id_column", "label_column", "group_column", "ignore_columns", "transpose"];
+// The read options that are worth showing for a format, before the user asks for all.
+const USUAL = [
+  [/^(table|jsonl?)$/, COLUMNS],
+  [/^xlsx$/, ["sheet", ...COLUMNS]],
+  [/^(parquet|arrow)$/, ["key", ...COLUMNS]],
+  [/^(npz|mat|hdf5|h5ad|safetensors)$/, ["key", "id_column", "label_column", "group_column"]],
+  [/^(npy|npz|mat|mtx|hdf5)$/, ["transpose"]],
+  [/^(pdb|mmcif)$/, ["model", "chain"]],
+  [/vec|faiss/, ["row_limit"]],
+];
+
+export function sendFile(file, options = {}, signal = null) {
+  const query = new URLSearchParams({ filename: file.name, ...options });
+  const headers = { "Content-Type": "application/octet-stream" };
+  return getJson(`v1/datasets?${query}`, { method: "POST", body: file, headers, signal });
+}
+
+export function chooseFile(use) {
+  const onchange = ({ target }) => use({ file: target.files[0] });
+  element("input", { type: "file", onchange }).click();
+}
+
+// `origin` is {file}, with its `entry` if it was dropped, or {dataset, filename} from a job.
+// It may have a `reading`, the read options to start from.
+// `onRead` is called whenever the reading has changed.
 export class Upload {
+  status = element("p");
+  dataset = null;
+  busy = true;
+  #all = button("All read settings", () => this.#showSettings(true), { class: "link" });
   #latest = new AbortController();
+  #reading;
 
-  constructor(file, schemas, onRemove) {
-    this.file = file;
-    this.read = fields(schemas.read);
-    this.view = fields(schemas.view, ["name"]);
-    this.role = element("span", { class: "role" });
-    this.status = element("p");
-    this.viewFields = element("div", { class: "fields" }, this.view.nodes);
-    const readFields = element(
-      "div",
-      { class: "fields", onchange: () => this.send() },
-      this.read.nodes,
-    );
-    const name = element("strong", { title: file.name }, file.name);
-    const more = element("span", { class: "more" }, "settings");
-    const summary = element("summary", {}, name, this.role, this.status, more);
-    this.details = element("details", {}, summary, this.viewFields, readFields);
-    const remove = () => {
-      this.#latest.abort();
-      onRemove(this);
-    };
-    const button = { type: "button", class: "remove", "aria-label": `Remove ${file.name}` };
-    this.node = element(
-      "li",
-      {},
-      this.details,
-      element("button", { ...button, onclick: remove }, "×"),
-    );
-    this.send();
+  constructor(origin, schema, onRead = () => {}) {
+    Object.assign(this, { origin, onRead, fields: new Fields(schema, origin.reading) });
+    this.fields.node.addEventListener("change", () => this.#read());
+    this.settings = element("div", {}, this.fields.node, this.#all);
+    this.#showSettings(false);
+    this.#read();
   }
 
-  // `dataset` resolves to the dataset's record, or to null when the file was refused.
-  send() {
+  get filename() {
+    return this.origin.file?.name ?? this.origin.filename;
+  }
+
+  replace(origin) {
+    this.origin = origin;
+    this.#read();
+  }
+
+  abort() {
     this.#latest.abort();
-    const { signal } = (this.#latest = new AbortController());
-    const query = new URLSearchParams({ filename: this.file.name, ...this.read.values() });
-    const headers = { "Content-Type": "application/octet-stream" };
-    this.#say("Reading …", "muted");
-    this.dataset = getJson(`v1/datasets?${query}`, {
-      method: "POST",
-      body: this.file,
-      headers,
-      signal,
-    }).then(
-      (dataset) => {
-        this.#say(describe(dataset), "muted");
-        return dataset;
-      },
-      (error) => {
-        if (!signal.aborted) this.#say(error.message, "error");
-        return null;
-      },
-    );
   }
 
-  #say(text, look) {
-    this.status.textContent = text;
-    this.status.className = look;
+  // The id of a dataset that holds the file as it is now.
+  async ready() {
+    await this.#reading;
+    const path = this.dataset && `v1/datasets/${this.dataset.id}`;
+    const held = path && (await getJson(path).catch(() => null));
+    if (!held || (await this.#hasChanged())) await this.#read();
+    if (this.dataset) return this.dataset.id;
+    throw new Error(`${this.filename} could not be read. Its card above says why.`);
+  }
+
+  #read() {
+    this.abort();
+    const { signal } = (this.#latest = new AbortController());
+    const say = (dataset, look, ...words) => {
+      this.dataset = dataset;
+      show(this.status, words).className = look;
+    };
+    const finish = (...outcome) => {
+      if (signal.aborted) return;
+      this.busy = false;
+      say(...outcome);
+      this.#showSettings(false);
+      this.onRead();
+    };
+    this.busy = true;
+    // A click on Run can start this, by leaving a field. The button must not move from under it.
+    this.status.style.minHeight = `${this.status.offsetHeight}px`;
+    say(null, "muted", "Reading …");
+    const choose = () => chooseFile((origin) => this.replace(origin));
+    const again = button("Choose it again", choose, { class: "link" });
+    return (this.#reading = this.#send(signal).then(
+      (dataset) => finish(dataset, "muted", describe(dataset)),
+      (error) => finish(null, "error", error.message, " ", error.stale && again),
+    ));
+  }
+
+  async #send(signal) {
+    const { origin } = this;
+    if (!origin.file) return getJson(`v1/datasets/${origin.dataset}`, { signal });
+    // A browser reads a changed file only if it was dropped, or is chosen anew.
+    if (origin.entry) origin.file = await reopened(origin);
+    if (await unreadable(origin.file)) {
+      throw Object.assign(new Error("This file has changed on disk, or moved."), { stale: true });
+    }
+    return sendFile(origin.file, this.fields.values, signal);
+  }
+
+  // A file that is only gone leaves its upload as good as it was.
+  async #hasChanged() {
+    const fault = this.origin.file && (await unreadable(this.origin.file));
+    return Boolean(fault) && fault.name !== "NotFoundError";
+  }
+
+  // A refusal names the options that would settle it.
+  #showSettings(all) {
+    const read = this.dataset?.read ?? {};
+    const usual = USUAL.filter(([formats]) => formats.test(read.format)).flatMap(([, it]) => it);
+    const named = this.status.className === "error" ? this.status.textContent.split(/\W+/) : [];
+    this.settings.hidden = !this.origin.file;
+    this.#all.hidden ||= all;
+    this.fields.showOnly(
+      (name, value) => this.#all.hidden || value || usual.includes(name) || named.includes(name),
+    );
+    this.fields.suggest(read);
   }
 }
 
+const reopened = ({ entry, file }) => new Promise((use) => entry.file(use, () => use(file)));
+
+// The error that reading a file gives, or null.
+const unreadable = (file) =>
+  file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => null,
+      (error) => error,
+    );
+
 function describe(dataset) {
   const size = dataset.has_pairs
-    ? `${count(dataset.rows)} pairs`
+    ? counted(dataset.rows, "pair")
     : `${count(dataset.rows)} × ${count(dataset.columns)}`;
-  const extras = ["ids", "labels", "weights"].filter((extra) => dataset[`has_${extra}`]);
+  const extras = ["ids", "labels", "weights", "groups"].filter((extra) => dataset[`has_${extra}`]);
   return [[size, ...extras].join(", ") + ".", ...(dataset.read?.notes ?? [])].join(" ");
 }

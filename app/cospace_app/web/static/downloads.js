@@ -1,0 +1,53 @@
+// The files that a result can be saved as.
+
+import { download, jobPath } from "./api.js";
+import { alertLine, button, card, element, reporting } from "./dom.js";
+import { viewTitle } from "./words.js";
+
+const ARRAY_FORMATS = ["csv", "npy", "parquet", "vec"];
+const MATCH_FORMATS = ["csv", "json", "parquet"];
+
+const matchesPath = (job, view, format) =>
+  `${jobPath(job.id, "matches")}?${new URLSearchParams({ view, format, details: true })}`;
+
+export function matchesButton(job, currentView, failure) {
+  const save = () => download(matchesPath(job, currentView(), "csv"), "matches.csv");
+  return button("Save as CSV", reporting(failure, save));
+}
+
+export function downloadsCard(job) {
+  const failure = alertLine();
+  const link = (text, path, filename, look = "link") =>
+    button(
+      text,
+      reporting(failure, () => download(path, filename)),
+      { class: look, "aria-label": `Download ${filename}` },
+    );
+  const row = (title, links) => element("li", {}, element("span", {}, title), links);
+  const array = (name, title, stem) => {
+    const path = (format) => `${jobPath(job.id, "arrays", name)}?format=${format}`;
+    const links = ARRAY_FORMATS.map((format) => link(format, path(format), `${stem}.${format}`));
+    return row(title, links);
+  };
+  const matches = (view, stem) => {
+    const to = (format) => link(format, matchesPath(job, view, format), `${stem}.${format}`);
+    return row(stem.replace(".", " "), MATCH_FORMATS.map(to));
+  };
+  const views = job.views.map(({ name }) => [name, viewTitle(job, name)]);
+  const rows = [
+    job.kind === "alignment" &&
+      (views.length === 2
+        ? matches(views[0][0], "matches")
+        : views.slice(1).map(([name, title]) => matches(name, `${title}.matches`))),
+    views.map(([name, title]) => array(`${name}.embedding`, title, `${title}.embedding`)),
+    "consensus" in job.result.arrays && array("consensus", "consensus", "consensus"),
+    row("model", link("npz", `v1/models/${job.result.model}/file`, "model.npz")),
+  ];
+  return card(
+    "Downloads",
+    null,
+    element("ul", { class: "downloads" }, rows),
+    link("Everything, as a zip file", jobPath(job.id, "bundle"), `${job.id}.zip`, "wide"),
+    failure,
+  );
+}
