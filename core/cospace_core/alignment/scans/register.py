@@ -1,0 +1,145 @@
+"""Finds the pose of one point set on another from local geometry, and fits it precisely."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from cospace_core.alignment.scans.clouds import Cloud, Scan
+from cospace_core.alignment.scans.consensus import Matches
+from cospace_core.alignment.scans.descriptors import (
+    neighbor_distances,
+    pair_histograms,
+    putative_matches,
+)
+from cospace_core.alignment.scans.evidence import Overlap, overlap_of
+from cospace_core.alignment.scans.icp import icp
+from cospace_core.alignment.scans.similarity import Similarity
+from cospace_core.numerics.arrays import Array
+
+# Descriptors forgive a scale that is a fifth off, and the consensus only a twentieth. So a
+# surface's guessed scale, which a partial overlap biases, is tried at these multiples.
+_SCALE_SLACK = 0.2
+_MULTIPLES = (1.0, 0.92, 1.08, 0.85, 1.17)
+# Sets whose radii differ by more than this are not taken to be in the same units.
+_SAME_UNITS = 5.0
+# How many poses are settled for each guess of the scale, and how many are returned.
+_TRIED, _KEPT = 12, 4
+# In radii: poses that move the source less than this apart are the same one.
+_DISTINCT = 0.2
+# A symmetric object fits its mirror image as well, so a mirror must beat the scores' noise.
+_MIRROR_HANDICAP = 0.8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`inliers` counts the matches of descriptors that proposed the pose."""
+
+    pose: Similarity
+    overlap: Overlap
+    inliers: int = 0
+
+    @property
+    def merit(self) -> float:
+        return self.overlap.score * (_MIRROR_HANDICAP if self.pose.mirrored else 1)
+
+
+class Registration:
+    """Two sets of (n, 2) or (n, 3) points. `scaled` and `mirror` say what a pose may do.
+
+    `surface` is whether both lie on surfaces. If not, they are taken to hold the same items, and
+    are fitted point to point, which does not suit two samples of one solid distribution.
+
+    >>> rng = np.random.default_rng(0)
+    >>> atoms = rng.normal(size=(200, 3))
+    >>> half = 2 * atoms[atoms[:, 0] > 0][:, [1, 2, 0]]
+    >>> scans = Registration(atoms, half, rng, scaled=True, mirror=False)
+    >>> found = scans.refine(scans.search()[0].pose)
+    >>> round(found.pose.factor, 6), found.overlap.shares[1]
+    (2.0, 1.0)
+    """
+
+    def __init__(
+        self, source: Array, target: Array, rng: np.random.Generator, *, scaled: bool, mirror: bool
+    ) -> None:
+        self.source, self.target = Scan.of(source, rng), Scan.of(target, rng)
+        self.surface = self.source.surface and self.target.surface
+        self._scaled, self._mirror = scaled, mirror
+        self._icp = partial(icp, surface=self.surface, scaled=scaled)
+        self._grids: dict[int, tuple[Cloud, Cloud, float]] = {}
+
+    def search(self, starts: Sequence[Similarity] = ()) -> list[Candidate]:
+        """A few distinct poses, roughly fitted, best first. `starts` compete too."""
+        tried = [(0, pose) for pose in starts]
+        for factor, guessed in self._factors():
+            found = sorted(self._proposals(factor, guessed), key=lambda one: -one[0])
+            tried += [found[i] for i, *_ in self._groups([pose for _, pose in found], _TRIED)]
+        settled = sorted((self._settled(*one) for one in tried), key=lambda one: -one.merit)
+        return [
+            replace(settled[group[0]], inliers=max(settled[i].inliers for i in group))
+            for group in self._groups([one.pose for one in settled], _KEPT)
+        ]
+
+    def refine(self, pose: Similarity) -> Candidate:
+        """The precise fit, from a pose that is within some 15 degrees."""
+        source, target, cell = self._clouds(pose.factor)
+        pose = self._icp(source, target, pose, width=2 * cell, rounds=30, most=2000)
+        if self.surface:
+            fine = self.source.fine, self.target.fine
+            pose = self._icp(*fine, pose, width=cell / 3, rounds=12, most=8000)
+        return Candidate(pose, self.overlap(pose))
+
+    def overlap(self, pose: Similarity, most: int = 3000) -> Overlap:
+        """The evidence for a pose, from `most` points a side."""
+        source, target, cell = self._clouds(pose.factor)
+        return overlap_of(source, target, pose, cell, self.surface, most)
+
+    def _settled(self, inliers: int, pose: Similarity) -> Candidate:
+        source, target, cell = self._clouds(pose.factor)
+        pose = self._icp(source, target, pose, width=cell, rounds=10, most=400)
+        return Candidate(pose, self.overlap(pose, 1000), inliers)
+
+    def _clouds(self, factor: float) -> tuple[Cloud, Cloud, float]:
+        """Both sides at one resolution under this scale, and that resolution in target units."""
+        source, target = self.source, self.target
+        if not self.surface:
+            return source.fine, target.fine, min(factor * source.fine.spacing, target.fine.spacing)
+        step = round(np.log(factor) / _SCALE_SLACK)
+        if step not in self._grids:
+            cell = max(factor * source.cell, target.cell)
+            self._grids[step] = source.thinned(cell / factor), target.thinned(cell), cell
+        return self._grids[step]
+
+    def _factors(self) -> Iterator[tuple[float, bool]]:
+        """Scales to try, and whether each is a guess: equal units, spacings, and spreads."""
+        spread = self.target.coarse.radius / self.source.coarse.radius
+        spacing = self.target.cell / self.source.cell
+        if not self._scaled or 1 / _SAME_UNITS < spread < _SAME_UNITS:
+            yield 1.0, False
+        if self._scaled:
+            yield spacing, True
+            if abs(np.log(spread / spacing)) > _SCALE_SLACK / (1 if self.surface else 5):
+                yield spread, True
+
+    def _proposals(self, factor: float, guessed: bool) -> list[tuple[int, Similarity]]:
+        source, target, cell = self._clouds(factor)
+        count = min(len(source.points), len(target.points))
+        describe = pair_histograms if self.surface else partial(neighbor_distances, count=count)
+        rows, columns = putative_matches(describe(source, cell / factor), describe(target, cell)).T
+        tolerance = cell if self.surface else cell / 2
+        matches = Matches(source.points[rows], target.points[columns], tolerance)
+        multiples = _MULTIPLES if guessed and self.surface else (1.0,)
+        return [one for m in multiples for one in matches.poses(m * factor, guessed, self._mirror)]
+
+    def _groups(self, poses: Sequence[Similarity], most: int) -> list[list[int]]:
+        """The first `most` distinct poses, each followed by those that repeat it."""
+        points, groups = self.source.coarse.points[:50], list[list[int]]()
+        for index, pose in enumerate(poses):
+            apart = _DISTINCT * pose.factor * self.source.coarse.radius
+            same = (group for group in groups if pose.distance(poses[group[0]], points) < apart)
+            if (group := next(same, None)) is not None:
+                group.append(index)
+            elif len(groups) < most:
+                groups.append([index])
+        return groups
