@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cospace_client import Client
+import cospace
 
 K = 10
 
@@ -39,7 +39,7 @@ def main() -> None:
     if len(old) != len(new) or len(old) < 10 * K:
         parser.error(f"the check files need equally many rows, and at least {10 * K}")
 
-    result = Client().align(arguments.old, arguments.new)
+    result = cospace.align(arguments.old, arguments.new)
     print(f"Verdict: {result.verdict}.", *result.reasons, *result.advice)
 
     queries = min(len(old) // 10, 1000)

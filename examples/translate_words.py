@@ -7,7 +7,8 @@ The dictionary, of one `word translation` pair a line, only scores the result.
 
 import argparse
 
-from cospace_client import Client, View
+import cospace
+from cospace import View
 
 
 def main() -> None:
@@ -20,7 +21,7 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
 
     top = {"row_limit": arguments.rows}
-    result = Client().align(View(arguments.source, read=top), View(arguments.target, read=top))
+    result = cospace.align(View(arguments.source, read=top), View(arguments.target, read=top))
     print(f"Verdict: {result.verdict}.", *result.reasons, *result.advice)
 
     matches = result.model.match("source", "target", k=3)

@@ -1,16 +1,14 @@
-"""Arrays to and from `.npy` streams, with no second copy in memory."""
+"""Data as request bodies. Arrays stream to and from `.npy`, with no second copy in memory."""
 
 import io
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import httpx
 import numpy as np
-from numpy.typing import NDArray
 
+from cospace_client.plain import Array
 from cospace_client.session import CHUNK_BYTES, Body
-
-Array: TypeAlias = NDArray[Any]
 
 NPY = "application/x-npy"
 
@@ -35,12 +33,17 @@ def sparse_body(matrix: Any) -> Body:
     """The file that `scipy.sparse.save_npz` writes, without importing scipy."""
     rows = matrix.tocsr()
     parts = {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr}
-    return npz_body(format=b"csr", shape=rows.shape, **parts)
-
-
-def npz_body(**arrays: Any) -> Body:
     file = io.BytesIO()
-    np.savez(file, **arrays)
+    np.savez(file, format=b"csr", shape=rows.shape, **parts)
+    return Body.of_bytes(file.getvalue())
+
+
+def arrow_body(table: Any) -> Body:
+    import pyarrow as pa
+
+    file = io.BytesIO()
+    with pa.ipc.new_file(file, table.schema) as writer:
+        writer.write_table(table)
     return Body.of_bytes(file.getvalue())
 
 

@@ -2,21 +2,20 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, Self, TypeAlias
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
 
-from cospace_client import frames, inputs
 from cospace_client.errors import CospaceError
-from cospace_client.inputs import Data, Dataset, View
-from cospace_client.job import Job, OnProgress, Status
+from cospace_client.inputs import Data, Dataset, View, Views
+from cospace_client.job import Job, Status
 from cospace_client.model import Model
-from cospace_client.result import Result
-from cospace_client.session import Body, FilePath, Json, Session, read_json, route
+from cospace_client.plain import FilePath, Json
+from cospace_client.remote import RemoteModel, Uploader
+from cospace_client.result import OnProgress, Result
+from cospace_client.session import Body, Session, read_json, route
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-
-Views: TypeAlias = Mapping[str, Data | View] | Sequence[Data | View]
 
 
 class Client:
@@ -36,6 +35,7 @@ class Client:
         url = url or os.environ.get("COSPACE_URL") or DEFAULT_URL
         api_key = api_key or os.environ.get("COSPACE_API_KEY")
         self._session = Session(url, api_key, timeout, retry_for)
+        self._uploader = Uploader(self._session)
         self.url = self._session.url
 
     def __enter__(self) -> Self:
@@ -48,42 +48,43 @@ class Client:
         self._session.close()
 
     def align(
-        self,
-        source: Data | View,
-        target: Data | View,
-        *,
-        progress: OnProgress | None = None,
-        **options: Any,
+        self, *sets: Data | View, progress: OnProgress | None = None, **options: Any
     ) -> Result:
-        """Align two unpaired sets and wait. `options` are the fields of an alignment request."""
-        return _finish(self.submit_alignment(source, target, **options), progress)
+        """Align unpaired sets and wait. `options` are the fields of an alignment request.
+
+        Give a source and a target, a dict or list of views, or one `View` with `groups`.
+        """
+        with _attended(self.submit_alignment(*sets, **options)) as job:
+            return job.wait(progress)
 
     def embed(self, views: Views, *, progress: OnProgress | None = None, **options: Any) -> Result:
         """Embed views of the same objects and wait. A list's views are `view1`, `view2`, ..."""
-        return _finish(self.submit_embedding(views, **options), progress)
+        with _attended(self.submit_embedding(views, **options)) as job:
+            return job.wait(progress)
 
-    def submit_alignment(self, source: Data | View, target: Data | View, **options: Any) -> Job:
+    def transform_store(
+        self, model: Model | str, *, progress: OnProgress | None = None, **fields: Any
+    ) -> Json:
+        """Map a store of shards on the service and wait. Returns how many shards and rows.
+
+        `fields` are `view`, `to`, `input`, `output`, `column` and `if_exists`.
+        """
+        with _attended(self.submit_transform(model, **fields)) as job:
+            return job.report(progress)
+
+    def submit_alignment(self, *sets: Data | View, **options: Any) -> Job:
         """`align`, without waiting."""
-        source, target = View.of(source), View.of(target)
-        request = {
-            "source": inputs.view_fields(self._session, source, "source"),
-            "target": inputs.view_fields(self._session, target, "target"),
-            "anchors": inputs.pairs_field(self._session, options.pop("anchors", None), "anchors"),
-        }
-        return self._submit("alignments", request | options)
+        return self._submit("alignments", self._uploader.alignment(sets, options))
 
     def submit_embedding(self, views: Views, **options: Any) -> Job:
         """`embed`, without waiting."""
-        if not isinstance(views, Mapping):
-            views = {f"view{number}": data for number, data in enumerate(views, 1)}
-        named = {name: View.of(data) for name, data in views.items()}
-        without_ids = {name: view.data for name, view in named.items() if "ids" not in view.per_row}
-        frames.check_indexes(without_ids)
-        fields = [
-            {"name": name, **inputs.view_fields(self._session, view, name)}
-            for name, view in named.items()
-        ]
-        return self._submit("embeddings", {"views": fields, **options})
+        return self._submit("embeddings", self._uploader.embedding(views, options))
+
+    def submit_transform(self, model: Model | str, **fields: Any) -> Job:
+        """`transform_store`, without waiting."""
+        # Asking the handle notices a name that has passed to another model.
+        name = model if isinstance(model, str) else model.describe()["name"]
+        return self._submit("transforms", {"model": name, **fields})
 
     def job(self, job_id: str) -> Job:
         return Job(self._session, self._session.json("GET", route("jobs", job_id)))
@@ -99,7 +100,7 @@ class Client:
 
     def upload(self, data: Data, **read: Any) -> Dataset:
         """Send data once, for several jobs. `read` says how to read a file."""
-        return inputs.upload(self._session, data, "data", read)
+        return self._uploader.load(data, "data", read)
 
     def dataset(self, dataset_id: str) -> Dataset:
         return Dataset.of(self._session.json("GET", route("datasets", dataset_id)))
@@ -109,7 +110,7 @@ class Client:
 
     def model(self, name: str) -> Model:
         """A kept model by its name, or a job's by the job's id."""
-        return Model(self._session, name)
+        return RemoteModel(self._session, name)
 
     def models(self) -> list[Json]:
         """What the service says of each kept model."""
@@ -117,8 +118,7 @@ class Client:
 
     def upload_model(self, name: str, path: FilePath) -> Model:
         """Keep a file from `Model.save` under a name."""
-        self._session.json("PUT", route("models", name, "file"), Body.of_file(path))
-        return self.model(name)
+        return RemoteModel(self._session, name).upload(path)
 
     def _submit(self, kind: str, request: Json) -> Job:
         # With the key, a retry finds the job that a lost reply had announced.
@@ -128,10 +128,11 @@ class Client:
         return Job(self._session, record)
 
 
-def _finish(job: Job, progress: OnProgress | None) -> Result:
+@contextmanager
+def _attended(job: Job) -> Iterator[Job]:
     """An interrupted caller never learns the job's id, so the job is canceled for them."""
     try:
-        return job.wait(progress)
+        yield job
     except KeyboardInterrupt:
         with suppress(CospaceError):
             job.cancel()

@@ -1,102 +1,100 @@
-"""Data frames, of pandas or polars. Neither library is imported."""
+"""Data frames and AnnData, as the files that they stand for.
 
-from collections.abc import Mapping
+The readers then decide which columns are features, so a frame and its file give the same table.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cospace_client.binary import Array
 from cospace_client.errors import CospaceError
 
-# Columns with these names are never features. The first two are an index that was saved or reset.
-_ROLES = {"unnamed: 0": "index", "index": "index", "id": "ids", "label": "labels"}
+_MATRICES = ("layers", "obsm", "obsp")
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") and hasattr(data, "to_numpy")
+    """Of pandas, polars or pyarrow."""
+    return hasattr(data, "columns") and (hasattr(data, "to_numpy") or hasattr(data, "to_batches"))
 
 
-def frame_numbers(frame: Any, name: str) -> Array:
-    """The features as one matrix. A column may hold a vector in each row."""
-    frame = _without(frame, list(_roles(frame)))
-    values = np.asarray(frame)
-    if values.dtype != object:
-        return values
-    return np.column_stack([_column_numbers(frame, column, name) for column in frame.columns])
+def is_anndata(data: Any) -> bool:
+    return hasattr(data, "obsm") and hasattr(data, "write_h5ad")
 
 
-def column_names(data: Any, rows: Array) -> list[str] | None:
-    """The names of a frame's features, unless it merely numbers them or they hold vectors."""
-    if not is_frame(data):
-        return None
-    roles = _roles(data)
-    names = [column for column in data.columns if column not in roles]
-    named = len(names) == rows.shape[-1] and names != list(range(len(names)))
-    return list(map(str, names)) if named else None
+def to_arrow(frame: Any, name: str) -> Any:
+    """The frame as a `pyarrow.Table`. An index that only counts the rows is left out."""
+    import pyarrow as pa
 
-
-def split_frame(frame: Any, per_row: Mapping[str, Any], name: str) -> tuple[Any, dict[str, Any]]:
-    """The frame without the columns that `per_row` names, and its ids, labels and weights."""
-    named = {field: column for field, column in per_row.items() if isinstance(column, str)}
-    for column in named.values():
-        if column not in frame.columns:
-            raise CospaceError("bad_data", f"{name} has no column {column!r}.")
-    chosen = {field: frame[column] for field, column in named.items()}
-    rest = _without(frame, list(named.values()))
-    return rest, {**_own_fields(rest), **per_row, **chosen}
-
-
-def check_indexes(views: Mapping[str, Any]) -> None:
-    """A frame numbered 0, 1, 2, ... beside one with other numbers could pair up in two ways."""
-    ids = {name: _own_fields(data).get("ids") for name, data in views.items() if is_frame(data)}
-    plain = [name for name in ids if ids[name] is None]
-    for name, numbers in ids.items():
-        if plain and numbers is not None and np.asarray(numbers).dtype.kind in "iu":
-            raise CospaceError(
-                "ambiguous_index",
-                f"The rows of {plain[0]} count from 0 and those of {name} have other numbers, so "
-                "they could pair by position or by index. For position, pass arrays; for the "
-                "index, pass View(frame, ids=frame.index).",
-            )
-
-
-def _own_fields(frame: Any) -> dict[str, Any]:
-    """Ids and labels that the frame holds. An index that only counts the rows names nothing."""
-    fields = {role: frame[column] for column, role in _roles(frame).items()}
-    for index in (fields.pop("index", None), getattr(frame, "index", None)):
-        if index is not None and not _counts_rows(index):
-            fields.setdefault("ids", index)
-    return fields
-
-
-def _counts_rows(index: Any) -> bool:
-    named = index.name is not None and _ROLES.get(str(index.name).lower()) != "index"
-    return not named and np.array_equal(index, np.arange(len(index)))
-
-
-def _roles(frame: Any) -> dict[Any, str]:
-    """Fractions under the name `index` are a measurement."""
-    named = {column: _ROLES.get(str(column).lower()) for column in frame.columns}
-    return {
-        column: role
-        for column, role in named.items()
-        if role and not (role == "index" and np.asarray(frame[column]).dtype.kind == "f")
-    }
-
-
-def _without(frame: Any, columns: list[Any]) -> Any:
-    return frame[[kept for kept in frame.columns if kept not in columns]] if columns else frame
-
-
-def _column_numbers(frame: Any, column: Any, name: str) -> Array:
+    if not hasattr(frame, "index"):
+        return frame.to_arrow() if hasattr(frame, "to_arrow") else frame
     try:
-        values = np.array(np.asarray(frame[column]).tolist())
-        if values.dtype.kind in "biuf":
-            return values
-    except ValueError:
-        pass
-    raise CospaceError(
-        "bad_data",
-        f"Column {column!r} of {name} is not all numbers. Drop it, or name it as in "
-        f"View(frame, ids={column!r}) or View(frame, labels={column!r}).",
-    )
+        named = frame.set_axis(list(map(str, frame.columns)), axis=1)
+        return pa.Table.from_pandas(named, preserve_index=not counts_rows(frame), nthreads=1)
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        cause = "; ".join(map(str, reversed(error.args)))[:300]
+        detail = f"{name} needs columns of one type each, with names that differ ({cause})."
+        raise CospaceError("bad_data", detail) from None
+
+
+def counts_rows(frame: Any) -> bool:
+    """Whether the frame's index, if it has one, is an unnamed 0, 1, 2, ..."""
+    index = getattr(frame, "index", None)
+    return index is None or (index.name is None and np.array_equal(index, np.arange(len(index))))
+
+
+def has_numbered_index(frame: Any) -> bool:
+    return not counts_rows(frame) and frame.index.dtype.kind in "iu"
+
+
+@contextmanager
+def h5ad_file(data: Any, key: str | None, name: str) -> Iterator[Path]:
+    """AnnData as a temporary file, with only the matrix that `key` names.
+
+    Its own writer would copy every matrix, and fails on some column types of a newer pandas.
+    """
+    import h5py
+
+    parts = {f"{it}/{short}": (it, short) for it in _MATRICES for short in getattr(data, it)}
+    key = next((it for it in (key, f"obsm/{key}") if it in parts), key or "X")
+    owner = data.raw if key == "raw/X" else data
+    if key in parts:
+        matrix = getattr(data, parts[key][0])[parts[key][1]]
+    elif key not in ("X", "raw/X") or (matrix := getattr(owner, "X", None)) is None:
+        known = ", ".join([*["X"] * (data.X is not None), *parts])
+        raise CospaceError("bad_read_option", f"{name} has no matrix {key!r}. It has {known}.")
+    with tempfile.TemporaryDirectory(prefix="cospace-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, f"{name}.h5ad")
+        with h5py.File(path, "w") as file:
+            _write_matrix(file, key, matrix.to_memory() if hasattr(matrix, "to_memory") else matrix)
+            file["obs/_index"] = _texts(data.obs_names)
+            file["raw/var/_index" if key == "raw/X" else "var/_index"] = _texts(owner.var_names)
+            for title, column in data.obs.items():
+                if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+                    file[f"obs/{title}"] = column.to_numpy()
+                else:
+                    file[f"obs/{title}/codes"], names = column.factorize()
+                    whole = np.array(list(names))
+                    file[f"obs/{title}/categories"] = (
+                        whole if whole.dtype.kind == "i" else _texts(names)
+                    )
+        yield path
+
+
+def _write_matrix(file: Any, key: str, matrix: Any) -> None:
+    if not hasattr(matrix, "tocsr"):
+        file[key] = np.asarray(matrix)
+        return
+    rows = matrix.tocsr()
+    for part in ("data", "indices", "indptr"):
+        file[f"{key}/{part}"] = getattr(rows, part)
+    file[key].attrs.update({"shape": rows.shape, "encoding-type": "csr_matrix"})
+
+
+def _texts(names: Any) -> Any:
+    import h5py
+
+    return np.array([str(name) for name in names], h5py.string_dtype())

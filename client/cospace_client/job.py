@@ -2,22 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from cospace_client.errors import JobError
-from cospace_client.result import Result
-from cospace_client.session import Json, Session, read_json, route
+from cospace_client.plain import Json
+from cospace_client.remote import RemoteResult
+from cospace_client.result import OnProgress, Progress, Result
+from cospace_client.session import Session, read_json, route
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "canceled"]
-
-
-class Progress(NamedTuple):
-    stage: str
-    fraction: float
-
-
-OnProgress: TypeAlias = Callable[[Progress], object]
 
 
 class Job:
@@ -47,18 +40,27 @@ class Job:
 
     def refresh(self, wait: int = 0) -> "Job":
         """Ask again. The reply comes when the job ends, or after `wait` seconds."""
-        headers = {"Prefer": f"wait={wait}"}
-        self.record = self._session.send("GET", route("jobs", self.id), read_json, headers=headers)
+        self.record = self._session.send("GET", route("jobs", self.id), read_json, wait=wait)
         return self
 
     def wait(self, progress: OnProgress | None = None, timeout: float = math.inf) -> Result:
-        """The result. After `timeout` seconds this raises `TimeoutError`, and the job goes on."""
+        """The result. After `timeout` seconds this raises `TimeoutError`, and the job goes on.
+
+        A job from `submit_transform` has no `Result`; wait for it with `report`.
+        """
+        if self.record["kind"] == "transform":
+            raise JobError("no_result", "A transform makes files, not a result. Use job.report().")
+        self.report(progress, timeout)
+        return RemoteResult(self._session, self.record)
+
+    def report(self, progress: OnProgress | None = None, timeout: float = math.inf) -> Json:
+        """As `wait`, for a job of any kind: its `result` as JSON."""
         deadline = time.monotonic() + timeout
         while True:
             if progress:
                 progress(self.progress)
             if self.finished:
-                return self._result()
+                return self._report()
             left = deadline - time.monotonic()
             if left <= 0:
                 raise TimeoutError(f"{self.id} is still {self.status} after {timeout} s.")
@@ -71,11 +73,11 @@ class Job:
     def delete(self) -> None:
         self._session.delete(route("jobs", self.id))
 
-    def _result(self) -> Result:
+    def _report(self) -> Json:
         if self.status == "canceled":
             raise JobError("job_canceled", f"{self.id} was canceled.")
         if self.status == "failed":
             raise JobError(self.record["error"]["code"], self.record["error"]["detail"])
         # A list of jobs leaves the results out.
         record = self.record if self.record.get("result") else self.refresh().record
-        return Result(self._session, record)
+        return dict(record["result"])

@@ -1,14 +1,27 @@
-"""A finished job: its report, its arrays and its model."""
+"""A finished job, on a service or in this process: its report, its arrays and its model."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from cospace_client.binary import Array, read_npy
+import numpy as np
+
+from cospace_client import summary
+from cospace_client.errors import CospaceError
 from cospace_client.model import Model
-from cospace_client.session import FilePath, Json, Session, route
+from cospace_client.plain import Array, FilePath, Json
 
 Verdict: TypeAlias = Literal["reliable", "ambiguous", "unreliable"]
+
+
+class Progress(NamedTuple):
+    stage: str
+    fraction: float
+
+
+OnProgress: TypeAlias = Callable[[Progress], object]
 
 
 class Coupling(NamedTuple):
@@ -21,7 +34,7 @@ class Coupling(NamedTuple):
 
 @dataclass(frozen=True)
 class Usage:
-    """What the worker spent. `stages` holds the seconds of each stage."""
+    """What the computation took. `stages` holds the seconds of each stage."""
 
     cpu_seconds: float
     wall_seconds: float
@@ -29,38 +42,46 @@ class Usage:
     stages: dict[str, float]
 
 
-class Result:
-    """`report` is the job's `result` as JSON, and `record` the whole job.
+class Result(ABC):
+    """`report` is the job's `result` as JSON, and `record` the whole job."""
 
-    Arrays are fetched when asked for, and stay on the service until the job expires.
-    """
-
-    def __init__(self, session: Session, record: Json) -> None:
-        self._session = session
+    def __init__(self, record: Json, model: Model) -> None:
         self.record = record
+        self.model = model
         self.report: Json = record["result"]
         self.id: str = record["id"]
         self.views: list[str] = [view["name"] for view in record["views"]]
         self.verdict: Verdict = self.report["quality"]["verdict"]
         self.reasons: list[str] = self.report["quality"]["reasons"]
         self.advice: list[str] = self.report["quality"]["advice"]
-        self.model = Model(session, self.report["model"])
 
     def __repr__(self) -> str:
         return f"<Result {self.id}: {self.verdict}. {' '.join(self.reasons + self.advice)}>"
+
+    def __str__(self) -> str:
+        return summary.as_text(self.record)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self.record)
 
     @property
     def usage(self) -> Usage:
         spent = self.record["usage"]
         return Usage(**{field: spent[field] for field in Usage.__annotations__})
 
-    def array(self, name: str) -> Array:
-        """Any of `report["arrays"]`."""
-        return self._session.send("GET", route("jobs", self.id, "arrays", name), read_npy)
+    @property
+    def was_split(self) -> bool:
+        """Whether the views are the groups of one table."""
+        return f"{self.views[0]}.rows" in self.report["arrays"]
 
-    def embedding(self, view: str) -> Array:
-        """The view's rows in the common space, in input order."""
-        return self.array(f"{view}.embedding")
+    def embedding(self, view: str | None = None) -> Array:
+        """The view's rows in the common space, in input order.
+
+        With no view: all rows of the one table that was split into views, in its order.
+        """
+        if view is not None:
+            return self.array(f"{view}.embedding")
+        return np.concatenate(list(self.embeddings().values()))[self._table_order()]
 
     def embeddings(self) -> dict[str, Array]:
         return {view: self.embedding(view) for view in self.views}
@@ -68,26 +89,64 @@ class Result:
     def coupling(self) -> Coupling:
         return Coupling(*(self.array(f"coupling.{part}") for part in Coupling._fields))
 
-    def ids(self, view: str) -> list[str | int] | None:
-        """The ids of the embedding's rows, if the view has any."""
-        ids: list[str | int] | None = self._row_facts(view)["ids"]
-        return ids
+    def ids(self, view: str | None = None) -> list[str | int] | None:
+        """The ids of the rows of `embedding(view)`, if they have any."""
+        return self._entries("ids", view)
 
-    def labels(self, view: str) -> list[str | int | None] | None:
-        labels: list[str | int | None] | None = self._row_facts(view)["labels"]
-        return labels
+    def labels(self, view: str | None = None) -> list[str | int | None] | None:
+        return self._entries("labels", view)
 
+    def plot(self) -> Any:
+        """A matplotlib figure of the common space, by view and, where there are any, by label."""
+        from cospace_client.plot import plot
+
+        labels = {view: self.labels(view) for view in self.views}
+        return plot(self.embeddings(), labels, self.verdict)
+
+    @abstractmethod
+    def array(self, name: str) -> Array:
+        """Any of `report["arrays"]`."""
+
+    @abstractmethod
+    def matches(self, view: str | None = None) -> list[Json]:
+        """An alignment's table of matches, with a dict for each row of `view` or of the first."""
+
+    @abstractmethod
+    def save_matches(self, path: FilePath, view: str | None = None) -> Path:
+        """That table. The ending picks the format: `.csv`, `.json` or `.parquet`."""
+
+    @abstractmethod
     def save_array(self, name: str, path: FilePath) -> Path:
-        """The ending picks the format: `.npy`, `.json`, `.csv`, `.parquet` or `.vec`."""
-        ending = Path(path).suffix.removeprefix(".").lower()
-        return self._session.download(route("jobs", self.id, "arrays", name), path, format=ending)
+        """The ending picks the format: `.npy`, `.json`, `.jsonl`, `.csv`, `.parquet` or `.vec`."""
 
+    @abstractmethod
+    def save_h5ad(self, original: FilePath, path: FilePath, view: str | None = None) -> Path:
+        """A copy of the `.h5ad` file that a view came from, with `obsm["X_cospace"]` added.
+
+        With no view, that is the first, or all those that the file was split into.
+        """
+
+    @abstractmethod
     def save(self, path: FilePath) -> Path:
         """Everything, as one zip file."""
-        return self._session.download(route("jobs", self.id, "bundle"), path)
 
+    @abstractmethod
     def delete(self) -> None:
-        self._session.delete(route("jobs", self.id))
+        """Free what a service holds of it."""
 
+    @abstractmethod
     def _row_facts(self, view: str) -> Json:
-        return self._session.json("GET", route("jobs", self.id, "views", view))
+        """The view's `ids` and `labels`."""
+
+    def _entries(self, field: str, view: str | None) -> list[Any] | None:
+        if view is not None:
+            entries = self._row_facts(view)[field]
+            return None if entries is None else list(entries)
+        order = self._table_order()
+        joined = [it for view in self.views for it in self._row_facts(view)[field] or ()]
+        return [joined[row] for row in order] if joined else None
+
+    def _table_order(self) -> Array:
+        if not self.was_split:
+            raise CospaceError("unknown_view", f"Name one of the views: {', '.join(self.views)}.")
+        return np.argsort(np.concatenate([self.array(f"{view}.rows") for view in self.views]))

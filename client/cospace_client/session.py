@@ -1,22 +1,21 @@
 """HTTP with retries. Every request that the client makes is safe to repeat."""
 
 import json
-import os
 import random
 import time
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
 
 from cospace_client.errors import CospaceError, ServiceError, UnreachableError
+from cospace_client.plain import FilePath, Json, given, to_json, whole_file
 
-Json: TypeAlias = dict[str, Any]
-FilePath: TypeAlias = str | os.PathLike[str]
 Reply = TypeVar("Reply")
 
 _BUSY = {429, 502, 503, 504}
@@ -38,13 +37,11 @@ class Body:
 
     @classmethod
     def of_json(cls, fields: Mapping[str, Any]) -> "Body":
-        """Fields that are None are left out, and numpy values become lists and numbers."""
-        text = json.dumps(_given(fields), default=_plain, separators=(",", ":"))
-        return cls.of_bytes(text.encode(), "application/json")
+        return cls.of_bytes(to_json(fields).encode(), "application/json")
 
     @classmethod
     def of_file(cls, path: FilePath) -> "Body":
-        file = Path(path)
+        file = Path(path).expanduser()
         if not file.is_file():
             # A pipe has no size and can be read only once.
             return cls.of_bytes(file.read_bytes())
@@ -70,16 +67,37 @@ def read_json(response: httpx.Response) -> Json:
     return reply
 
 
+def saver(destination: FilePath) -> Callable[[httpx.Response], Path]:
+    """Reads a reply into a file, which appears whole or not at all."""
+
+    def save(response: httpx.Response) -> Path:
+        with whole_file(destination) as file:
+            file.writelines(response.iter_bytes())
+        return Path(destination)
+
+    return save
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    """What is already gone counts as deleted, as it is when a reply was lost."""
+    try:
+        yield
+    except ServiceError as error:
+        if not error.code.endswith("_not_found"):
+            raise
+
+
 class Session:
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_for: float) -> None:
         address = _address(url)
         self.url = str(address).rstrip("/")
+        self._timeout = timeout
         self._retry_for = retry_for
         self._has_answered = False
         self._http = httpx.Client(
             base_url=address,
             headers={b"Authorization": f"Bearer {api_key.strip()}".encode()} if api_key else {},
-            timeout=httpx.Timeout(timeout, connect=10),
             # Loading the certificates is slow, and plain HTTP has no use for them.
             verify=address.scheme != "http",
             # Data for this machine must not travel through the environment's proxy.
@@ -95,27 +113,11 @@ class Session:
         return self.send(method, path, read_json, body, query)
 
     def download(self, path: str, destination: FilePath, **query: object) -> Path:
-        """The file appears whole or not at all."""
-        final = Path(destination)
-        partial = final.with_name(f".{final.name}.{os.urandom(4).hex()}.part")
-
-        def save(response: httpx.Response) -> None:
-            with partial.open("wb") as file:
-                file.writelines(response.iter_bytes())
-
-        try:
-            self.send("GET", path, save, query=query)
-            return partial.replace(final)
-        finally:
-            partial.unlink(missing_ok=True)
+        return self.send("GET", path, saver(destination), query=query)
 
     def delete(self, path: str) -> None:
-        """What is already gone counts as deleted, as it is when a reply was lost."""
-        try:
+        with unless_gone():
             self.json("DELETE", path)
-        except ServiceError as error:
-            if not error.code.endswith("_not_found"):
-                raise
 
     def send(
         self,
@@ -125,9 +127,15 @@ class Session:
         body: Body | None = None,
         query: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
+        wait: int = 0,
     ) -> Reply:
-        """`read` takes the streamed reply, and runs again if the connection breaks under it."""
-        sent = dict(headers or {})
+        """`read` takes the streamed reply, and runs again if the connection breaks under it.
+
+        The service is asked to hold the reply for up to `wait` seconds, on top of the timeout.
+        """
+        sent = dict(headers or {}) | ({"Prefer": f"wait={wait}"} if wait else {})
+        seconds = self._timeout and self._timeout + wait
+        timeout, params = httpx.Timeout(self._timeout, connect=10, read=seconds), given(query or {})
         if body is not None:
             sent |= {"Content-Type": body.media_type, "Content-Length": str(body.size)}
         pause, deadline = 0.1, None
@@ -136,7 +144,7 @@ class Session:
             failure: CospaceError
             try:
                 with self._http.stream(
-                    method, path, content=content, params=_given(query or {}), headers=sent
+                    method, path, content=content, params=params, headers=sent, timeout=timeout
                 ) as response:
                     self._has_answered = True
                     if response.is_success:
@@ -183,11 +191,3 @@ def _refusal(response: httpx.Response) -> ServiceError:
 def _retry_after(response: httpx.Response) -> float:
     seconds = response.headers.get("Retry-After", "")
     return float(seconds) if seconds.isdecimal() else 0
-
-
-def _given(fields: Mapping[str, Any]) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else list(value)

@@ -5,18 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from cospace_client.binary import Array
 from cospace_client.errors import CospaceError
-from cospace_client.frames import frame_numbers, is_frame
+from cospace_client.frames import is_frame
+from cospace_client.plain import Array
 
 _NUMERIC = "biuf"
 
 
 def numbers(data: Any, name: str) -> Array:
-    """A numeric array. Missing values become NaN, which the service refuses by row and column."""
-    if is_frame(data):
-        data = frame_numbers(data, name)
-    elif isinstance(data, np.ma.MaskedArray):
+    """A numeric array. Masked values become NaN."""
+    if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     try:
         values = np.asarray(data)
@@ -34,7 +32,7 @@ def numbers(data: Any, name: str) -> Array:
 
 
 def entries(values: Any, field: str, name: str) -> list[Any]:
-    """Ids, labels or weights as JSON."""
+    """Ids, labels, groups or weights as JSON."""
     if isinstance(values, str):
         detail = f"{name}.{field} names a column, but only a data frame or a file has those."
         raise CospaceError("bad_data", detail)
@@ -44,14 +42,21 @@ def entries(values: Any, field: str, name: str) -> list[Any]:
 
 
 def has_text(data: Any) -> bool:
-    return np.asarray(data).dtype.kind not in _NUMERIC
+    """Whether the first row begins with a name."""
+    first = np.asarray(data[:1], object)
+    return any(isinstance(cell, str | bytes) for cell in first.ravel()[:2])
 
 
-def as_lists(rows: Any) -> list[list[Any]]:
+def as_lists(rows: Any, name: str) -> list[list[Any]]:
     """Rows of names and numbers as JSON."""
-    if is_frame(rows):
+    if hasattr(rows, "to_pydict"):
+        rows = zip(*rows.to_pydict().values(), strict=True)
+    elif is_frame(rows):
         rows = zip(*(_listed(rows[column]) for column in rows.columns), strict=True)
-    return [[_cell(value) for value in _listed(row)] for row in _listed(rows)]
+    try:
+        return [[_cell(value) for value in _listed(row)] for row in _listed(rows)]
+    except TypeError:
+        raise CospaceError("bad_data", f"{name} must be pairs, as in [(0, 5), (1, 3)].") from None
 
 
 def _listed(values: Any) -> Iterable[Any]:

@@ -109,7 +109,9 @@ class Job:
             options, anchors = AlignmentOptions(**self.options), tables.get(ANCHORS)
             solution = align_by_name(*self._two_sides(tables), options, anchors, progress)
         rows = {f"{name}.rows": np.array(it.rows) for name, it in self.inputs.items() if it.rows}
-        return replace(solution, arrays={**solution.arrays, **rows})
+        verdict = solution.report.model_dump(include={"quality"})["quality"]["verdict"]
+        model = replace(solution.model, verdict=verdict)
+        return replace(solution, model=model, arrays={**solution.arrays, **rows})
 
     def _two_sides(self, tables: Mapping[str, Table]) -> tuple[Table, Table]:
         plain = all(it.options == ViewOptions(name=it.name) for it in self._views(tables))

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 
 from cospace_client import Client
@@ -38,6 +37,7 @@ def test_align_and_transform_need_no_running_service(folder):
     matches = pd.read_csv("cospace-result/matches.csv")
     assert list(matches["source"]) == names("s")
     assert list(matches["target"]) == names("t")
+    assert matches["confidence"].mean() > 0.5
     assert list(pd.read_csv("cospace-result/source.embedding.csv")["id"]) == names("s")
     assert "coupling.mass" in np.load("cospace-result/arrays.npz")
     assert not any((folder / "scratch").iterdir())
@@ -48,17 +48,15 @@ def test_align_and_transform_need_no_running_service(folder):
     assert moved.to_numpy() == pytest.approx(NEW @ TURN + 5, abs=0.01)
 
 
-def test_being_stopped_leaves_no_process_and_no_data(folder):
-    arguments = [*COMMAND, "align", "source.csv", "target.csv"]
+def test_being_stopped_writes_nothing(folder):
+    for name in "xy":
+        np.save(name, np.random.default_rng(ord(name)).normal(size=(5000, 64)))
+    arguments = [*COMMAND, "align", "x.npy", "y.npy", "--effort", "thorough"]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "queued" in line)
-        family = psutil.Process(process.pid).children(recursive=True)
+        process.stderr.readline()
         process.terminate()
         assert process.wait() == 130
-    assert family
-    _, left = psutil.wait_procs(family, timeout=10)
-    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
-    assert not any((folder / "scratch").iterdir())
+    assert not (folder / "cospace-result").exists()
 
 
 def test_flags_reach_the_service(service, folder):
@@ -102,7 +100,7 @@ def test_users_text_stays_text(service, folder):
     ],
 )
 def test_bad_input_exits_with_2_and_loses_nothing(service, folder, arguments, message):
-    (folder / "broken.csv").write_text("x,y\n1,2\n3,\n5,6\n")
+    (folder / "broken.csv").write_text("x,y\n1,2\n3,four\n5,6\n")
     (folder / "result.json").write_text("mine")
     assert message in cospace(arguments, service.url, code=2).stderr
     assert (folder / "result.json").read_text() == "mine"

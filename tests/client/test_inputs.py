@@ -86,7 +86,7 @@ def test_an_edge_list_of_names_is_a_graph(client):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (pd.DataFrame({"zip": ["01", "02"], "x": [1, 2]}), "Column 'zip' of source"),
+        (pd.DataFrame({"zip": ["01", 2], "x": [1, 2]}), "source needs columns of one type.*zip"),
         ([[1, 2], [3]], "differ in length"),
         (SHAPE * 1j, "complex"),
         (None, "must be a path"),

@@ -95,3 +95,11 @@ def test_waiting_can_time_out_or_be_interrupted(start_service):
     with pytest.raises(ServiceError) as caught:
         Client(client.url, "wrong").job(job.id)
     assert caught.value.status == 401
+
+
+def test_a_short_timeout_does_not_end_a_long_wait(start_service):
+    job = Client(start_service("--workers", "0").url, timeout=1, retry_for=0).submit_alignment(
+        SHAPE, MOVED
+    )
+    with pytest.raises(TimeoutError, match="queued"):
+        job.wait(timeout=1.5)

@@ -15,7 +15,9 @@ class FlakyProxy(BaseHTTPRequestHandler):
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name: value for name, value in self.headers.items() if name != "Host"}
-        reply = self.server.api.request(self.command, self.path, content=body, headers=headers)
+        # It serves under a prefix, as proxies often do.
+        path = self.path.removeprefix("/tools/cospace") if "/tools/" in self.path else "/elsewhere"
+        reply = self.server.api.request(self.command, path, content=body, headers=headers)
         faults = next((left for part, left in self.server.faults.items() if part in self.path), [])
         fault = faults.pop(0) if faults else None
         if fault == "lost":
@@ -36,7 +38,7 @@ class FlakyProxy(BaseHTTPRequestHandler):
 def proxy(api):
     with HTTPServer(("127.0.0.1", 0), FlakyProxy) as server:
         server.api, server.faults = api, {}
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"http://127.0.0.1:{server.server_port}/tools/cospace"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()

@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cospace_core.data.table import Table
-from cospace_core.jobs import ANCHORS, Description, Job
+from cospace_core.jobs import Description, Job
 from cospace_core.numerics.arrays import Array
 from cospace_worker.store.blobs import Blobs
 from cospace_worker.store.tables import read_table
-
-__all__ = ["ANCHORS", "Input", "Spec"]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ _COMMANDS = {
     "align": "align",
     "embed": "embed",
     "transform": "transform",
+    "transform-store": "export",
+    "export": "export",
+    "example": "example",
     "jobs": "jobs",
     "cancel": "jobs",
     "serve": "serve",
@@ -28,7 +31,8 @@ def main() -> None:
     # Importing only the command that was asked for keeps the start quick.
     asked = [name for name in sys.argv[1:2] if name in _COMMANDS]
     for name in asked or _COMMANDS:
-        app.command()(getattr(import_module(f"cospace_app.cli.{_COMMANDS[name]}"), name))
+        module = import_module(f"cospace_app.cli.{_COMMANDS[name]}")
+        app.command(name)(getattr(module, name.replace("-", "_")))
     app(prog_name="cospace")
 
 

@@ -2,14 +2,15 @@
 
 import re
 import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 
 import typer
 
+from cospace.progress import is_watched, progress_line
 from cospace_client import CospaceError, JobError, Progress, ServiceError, UnreachableError
+from cospace_client.result import OnProgress
 from cospace_core.errors import InputError
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -30,50 +31,35 @@ def say(text: str, colour: str | None = None, error: bool = False) -> None:
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """End with a message and an exit code. Being told to stop cleans up as Ctrl-C does."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    # Windows has no SIGHUP.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:
         yield
     except BrokenPipeError:
         raise
-    except (CospaceError, InputError, OSError) as error:
+    except (CospaceError, InputError, OSError, MemoryError) as error:
         say(f"Error: {_cause(error)}", error=True)
         raise typer.Exit(_exit_code(error)) from None
 
 
-@contextmanager
-def progress_bar(quiet: bool) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(quiet: bool) -> AbstractContextManager[OnProgress]:
     """A bar on a terminal; in a log, a line for each stage."""
-    if quiet or not sys.stderr.isatty():
-        seen = set()
+    seen = set()
 
-        def log(progress: Progress) -> None:
-            if not quiet and progress.stage not in seen:
-                seen.add(progress.stage)
-                say(f"{progress.fraction:4.0%} {progress.stage}", error=True)
+    def log(progress: Progress) -> None:
+        if not quiet and progress.stage not in seen:
+            seen.add(progress.stage)
+            say(f"{progress.fraction:4.0%} {progress.stage}", error=True)
 
-        yield log
-        return
-    # Imported here, as scripts never need it.
-    from rich import console, progress
-
-    columns = [
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description:<10}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-    ]
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("starting", total=1)
-        yield lambda now: bar.update(task, description=now.stage, completed=now.fraction)
+    return progress_line() if is_watched() and not quiet else nullcontext(log)
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return str(error)
+    return "The machine ran out of memory." if isinstance(error, MemoryError) else str(error)
 
 
 def _exit_code(error: Exception) -> ExitCode:
@@ -82,5 +68,5 @@ def _exit_code(error: Exception) -> ExitCode:
     elif isinstance(error, OSError):
         blames_input = isinstance(error, FileNotFoundError | FileExistsError | IsADirectoryError)
     else:
-        blames_input = not isinstance(error, JobError | UnreachableError)
+        blames_input = not isinstance(error, JobError | UnreachableError | MemoryError)
     return ExitCode.BAD_INPUT if blames_input else ExitCode.FAILED

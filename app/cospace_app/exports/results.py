@@ -1,6 +1,7 @@
 """What a result's files hold, wherever its arrays are kept."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
@@ -10,6 +11,8 @@ from cospace_app.exports.rows import Rows
 from cospace_app.exports.writers import export
 from cospace_core.data.join import join_views
 from cospace_core.data.table import Id
+from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import Array
 
 # The arrays of a view that have an entry for each of its rows.
 _PER_ROW = ("embedding", "match", "confidence", "support", "mds", "objects", "rows")
@@ -42,3 +45,13 @@ def result_files(
     for name in names:
         format = embedding_format if name.endswith(".embedding") else "npy"
         yield f"{name}.{format}", export(load(name, format), format)
+
+
+def write_h5ad(original: Path, copy: Path, embedding: Array, ids: Sequence[Id] | None) -> None:
+    """`write_obsm`, which needs an extra."""
+    try:
+        from cospace_app.exports.anndata import write_obsm
+    except ModuleNotFoundError:
+        detail = "Writing .h5ad needs h5py. Run: pip install 'cospace[hdf5]'"
+        raise InputError("missing_extra", detail) from None
+    write_obsm(original, copy, embedding, ids)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cospace_app.submission.requests import JobRequest
-from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
 from cospace_core.errors import InputError
 from cospace_core.jobs import split_view
 from cospace_core.numerics.arrays import Array
@@ -54,13 +53,16 @@ def admit(
         inputs, tables = pieces | inputs, stored | {other: tables[other] for other in inputs}
     spec = Spec(request.kind, request.options(), inputs)
     infos = {name: table.info for name, table in tables.items()}
-    result_bytes = check_job(spec, infos, blobs, settings)
-    return Admitted(spec, tables, choose_lane(spec, infos), result_bytes)
+    result_bytes = _check_job(spec, infos, blobs, settings)
+    return Admitted(spec, tables, _choose_lane(spec, infos), result_bytes)
 
 
-def check_job(spec: Spec, infos: Mapping[str, TableInfo], blobs: Blobs, settings: Settings) -> int:
+def _check_job(spec: Spec, infos: Mapping[str, TableInfo], blobs: Blobs, settings: Settings) -> int:
     """Returns about how many bytes the result takes."""
-    inputs = sum(info.bytes for info in infos.values())
+    # Arrays that are mapped from files take no memory of their own.
+    inputs = sum(
+        max(0, infos[name].bytes - blobs.mapped_bytes(it.blob)) for name, it in spec.inputs.items()
+    )
     _check_fits(inputs, settings, "at least")
     tables = {name: it.load(blobs, _stand_in(infos[name], it)) for name, it in spec.inputs.items()}
     estimate = spec.check(tables)
@@ -68,18 +70,11 @@ def check_job(spec: Spec, infos: Mapping[str, TableInfo], blobs: Blobs, settings
     return estimate.result + _BYTES_A_ROW * sum(info.rows for info in infos.values())
 
 
-def choose_lane(spec: Spec, infos: Mapping[str, TableInfo]) -> Lane:
+def _choose_lane(spec: Spec, infos: Mapping[str, TableInfo]) -> Lane:
     """A guess. The worker moves a job that turns out long."""
     few_rows = all(info.rows <= _SHORT_ROWS for info in infos.values())
     small = sum(info.bytes for info in infos.values()) <= _SHORT_BYTES
     return "short" if few_rows and small and spec.options.get("effort") != "thorough" else "long"
-
-
-def estimate_result_bytes(spec: Spec, infos: Mapping[str, TableInfo]) -> int:
-    """Embeddings take about as much as their inputs, and a coupling a few entries a row."""
-    total = sum(info.bytes + 200 * info.rows for info in infos.values())
-    first, second = (infos[name].rows for name in spec.view_names[:2])
-    return total + 4 * min(first * second, DENSE_COUPLING_ENTRIES) * (spec.kind == "alignment")
 
 
 def _stand_in(info: TableInfo, given: Input) -> Array | None:
