@@ -19,8 +19,9 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    """A whole service with default settings, shared by all tests that do it no harm."""
-    running = Service(tmp_path_factory.mktemp("service") / "data", workers=2)
+    """A whole service with default settings and a root for transforms. Do it no harm."""
+    folder = tmp_path_factory.mktemp("service")
+    running = Service(folder / "data", workers=2, transform_roots=folder / "shards")
     try:
         yield running.wait_until_ready()
     finally:

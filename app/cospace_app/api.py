@@ -16,13 +16,23 @@ from cospace_app.context import Service
 from cospace_app.guard import Guard
 from cospace_app.prefix import Prefixed
 from cospace_app.problems import install_handlers
-from cospace_app.routes import datasets, downloads, health, jobs, matches, models, submissions
+from cospace_app.routes import (
+    datasets,
+    downloads,
+    health,
+    jobs,
+    matches,
+    models,
+    submissions,
+    transforms,
+)
 from cospace_worker.settings import Settings, SetupError
 from cospace_worker.store.errors import StoreError
 from cospace_worker.store.link import redis_url
 
 ROUTERS = [
     submissions.router,
+    transforms.router,
     jobs.router,
     downloads.router,
     matches.router,
@@ -91,4 +101,5 @@ def _sweep(service: Service) -> None:
 
 def _tidy(service: Service) -> None:
     """Apart from the sweep, which must not wait for a slow bucket."""
+    service.store.transforms.tidy()
     service.store.shelf.tidy()

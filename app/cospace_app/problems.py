@@ -18,7 +18,9 @@ from cospace_worker.store.errors import OUTAGES, StoreError, as_refusal
 MEDIA_TYPE = "application/problem+json"
 
 _STATUSES = {
+    "outside_roots": 403,
     "too_large": 413,
+    "output_exists": 409,
     "job_unfinished": 409,
     "job_failed": 409,
     "job_canceled": 409,

@@ -21,6 +21,7 @@ from cospace_core.fusion.report import EmbeddingReport
 from cospace_core.schema import Verdict
 from cospace_worker.store.errors import OUTAGES
 from cospace_worker.store.jobs import JobError, JobRecord, Kind, Status, Usage, ViewInfo
+from cospace_worker.transforms.plan import TransformResult
 
 Prefer = Annotated[
     list[str] | None,
@@ -84,13 +85,15 @@ class EmbeddingResult(_Links, EmbeddingReport):
 
 
 class Job(JobSummary):
-    result: AlignmentResult | EmbeddingResult | None
+    result: AlignmentResult | EmbeddingResult | TransformResult | None
 
 
 def job_json(service: Service, job: JobRecord) -> bytes:
     """A `Job`. The stored report can be large, so it is passed on without being parsed."""
     result = b"null"
-    if job.status == "succeeded":
+    if job.status == "succeeded" and job.kind == "transform":
+        result = service.store.jobs.report(job)
+    elif job.status == "succeeded":
         arrays = {
             name: {
                 "shape": array.shape,

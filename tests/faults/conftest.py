@@ -22,11 +22,12 @@ def running_cluster(tmp_path_factory, request):
     with ExitStack() as stack:
         redis = BareRedis(folder / "redis")
         stack.callback(redis.stop)
-        settings = {"redis_url": redis.url, "lease_seconds": 3}
+        settings = {"redis_url": redis.url, "lease_seconds": 3, "transform_roots": folder}
+        shared = dict(settings)
         settings |= getattr(request.module, "POOL_SETTINGS", {})
         pool = Program([*COSPACE, "worker"], folder / "pool.log", RIG, workers=1, **settings)
         stack.callback(pool.stop)
-        service = Service(folder / "data", workers=0, redis_url=redis.url, lease_seconds=3)
+        service = Service(folder / "data", workers=0, **shared)
         stack.callback(service.stop)
         yield Cluster(redis, service.wait_until_ready(), pool)
 

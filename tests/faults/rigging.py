@@ -60,3 +60,28 @@ class RiggedJob:
             assert list(download(self._service.api, array["url"]).shape) == array["shape"]
         assert job["result"]["arrays"]["a.embedding"]["shape"][0] == self._rows
         return job
+
+
+class RiggedTransform(RiggedJob):
+    """Five shards, of which the third waits until `release`."""
+
+    def __init__(self, service, order="wait"):
+        self._service = service
+        store = Path(tempfile.mkdtemp(dir=service.data_dir.parent))
+        self._folder, self.output = store / "in/.orders/2.npy", store / "out"
+        self._folder.mkdir(parents=True)
+        (self._folder / "order").write_text(order)
+        for number in range(5):
+            np.save(store / f"in/{number}.npy", np.ones((4, 3)))
+        model = service.api.post("/v1/embeddings", json=plain_request(), headers=WAIT).json()["id"]
+        self.request = {
+            "model": model,
+            "view": "a",
+            "input": f"{store}/in",
+            "output": f"{store}/out",
+        }
+        self.url = service.api.post("/v1/transforms", json=self.request).headers["location"]
+
+    def written(self):
+        """Each file in the output, with when it was written."""
+        return {path.name: path.stat().st_mtime_ns for path in sorted(self.output.iterdir())}

@@ -3,8 +3,14 @@
 import signal
 import time
 
-from tests.faults.rigging import RiggedJob, plain_request
-from tests.harness import WAIT, is_gone, metric, refused, wait_until
+from tests.faults.rigging import RiggedJob, RiggedTransform, plain_request
+from tests.harness import (
+    WAIT,
+    is_gone,
+    metric,
+    refused,
+    wait_until,
+)
 
 
 def test_a_job_whose_process_is_killed_runs_again(cluster):
@@ -114,3 +120,45 @@ def test_a_stopped_pool_hands_its_job_back_without_using_an_attempt(cluster):
     assert job.state()["status"] == "queued"
     cluster.pool.start()
     assert job.succeeds()["attempts"] == 1
+
+
+def test_a_crash_in_a_transform_redoes_only_the_shard_in_flight(cluster):
+    job, api = RiggedTransform(cluster.service), cluster.service.api
+    process, before = job.process(), job.written()
+    assert job.state()["progress"] == {"stage": "shards", "fraction": 0.4}
+    again = api.post("/v1/transforms", json=job.request | {"if_exists": "replace"})
+    assert "Another transform" in refused(again, 409, "output_exists")
+    api.delete(f"/v1/jobs/{job.request['model']}").raise_for_status()
+    process.kill()
+    job.process(start=2)
+    job.release()
+    assert job.ending()["result"]["rows"] == 20
+    after = job.written()
+    assert list(after) == [f"{number}.npy" for number in range(5)]
+    assert [after[name] for name in ("0.npy", "1.npy")] == [before["0.npy"], before["1.npy"]]
+
+
+def test_a_canceled_transform_leaves_whole_shards_and_can_be_resumed(cluster):
+    job, api = RiggedTransform(cluster.service), cluster.service.api
+    process = job.process()
+    assert api.post(f"{job.url}/cancel").json()["status"] == "canceled"
+    wait_until(lambda: is_gone(process) and not list(job.output.glob(".*")))
+    assert list(job.written()) == ["0.npy", "1.npy"]
+    job.release()
+    resumed = api.post("/v1/transforms", json=job.request | {"if_exists": "skip"}, headers=WAIT)
+    assert resumed.json()["result"]["shards"] == 3
+
+
+def test_a_file_that_appears_in_a_transforms_way_is_not_overwritten(cluster):
+    job = RiggedTransform(cluster.service)
+    job.process()
+    (job.output / "2.npy").write_text("precious")
+    job.release()
+    assert job.ending()["error"]["code"] == "output_exists"
+    assert (job.output / "2.npy").read_text() == "precious"
+
+
+def test_a_shard_that_always_crashes_fails_its_transform_by_name(cluster):
+    job = RiggedTransform(cluster.service, "crash")
+    assert job.ending()["error"]["detail"].startswith("2.npy: The job was tried 3 times")
+    wait_until(lambda: not list(job.output.glob(".*")))

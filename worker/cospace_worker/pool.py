@@ -19,7 +19,8 @@ from cospace_worker.processes import RESTART_PAUSE, describe_exit, die_with_pare
 from cospace_worker.resources import host_name
 from cospace_worker.settings import Settings, SetupError
 from cospace_worker.store import Store
-from cospace_worker.store.tickets import LANES, TASK, Lane
+from cospace_worker.store.places import place_at
+from cospace_worker.store.tickets import LANES, SHARD_TASK, TASK, Lane
 from cospace_worker.worker import Worker
 
 log = structlog.get_logger()
@@ -44,7 +45,7 @@ def run_pool(settings: Settings) -> None:
         settings = settings.with_redis(url)
     store = Store(settings)
     store.upkeep.wait_for_redis()
-    _load_solvers()
+    _load_solvers(settings)
     store.shelf.attach(may_move=False)
     stop = stop_on_signals()
     pool = _Pool(settings, store)
@@ -58,13 +59,16 @@ def run_pool(settings: Settings) -> None:
         pool.stop()
 
 
-def _load_solvers() -> None:
+def _load_solvers(settings: Settings) -> None:
     # POT would import any of these that are installed, which takes seconds.
     for library in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
         os.environ[f"POT_BACKEND_DISABLE_{library}"] = "1"
     tasks = import_module(TASK.rpartition(".")[0])
+    import_module(SHARD_TASK.rpartition(".")[0])
     threadpool_limits(1)
     tasks.warm_up()
+    for url in settings.transform_roots:
+        place_at(url, settings)  # A bucket loads its library, which each fork then has.
     # A collection in a fork would otherwise touch, and so copy, every inherited object.
     gc.freeze()
 

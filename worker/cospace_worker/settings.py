@@ -27,7 +27,7 @@ S3 = "s3://"
 PATH_PREFIX = r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*"
 
 
-def _place(url: str) -> str:
+def place_url(url: str) -> str:
     """An absolute path, or `s3://BUCKET/PREFIX`, with no slash at the end."""
     if re.fullmatch(r"s3://[\w.-]+(/[^?]*)?", url):
         return url.rstrip("/")
@@ -37,7 +37,7 @@ def _place(url: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-PlaceUrl = Annotated[str, AfterValidator(_place)]
+PlaceUrl = Annotated[str, AfterValidator(place_url)]
 
 
 class SetupError(Exception):

@@ -8,12 +8,14 @@ from cospace_worker.store.models import Models
 from cospace_worker.store.runs import Runs
 from cospace_worker.store.shelf import Shelf
 from cospace_worker.store.tables import Datasets
+from cospace_worker.store.transforms import Transforms
 from cospace_worker.store.upkeep import Upkeep
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         link = Link(settings)
+        self.settings = settings
         self.redis = link.redis
         self.shelf = Shelf(link, settings)
         self.blobs = Blobs(link, self.shelf)
@@ -21,4 +23,5 @@ class Store:
         self.jobs = Jobs(link, self.shelf)
         self.runs = Runs(link, self.blobs)
         self.models = Models(link, self.blobs)
+        self.transforms = Transforms(link, settings)
         self.upkeep = Upkeep(link, settings)

@@ -12,12 +12,19 @@ from cospace_worker.settings import readable_size
 OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
 
 # Causes that have a message of their own, under a code that clients already know.
-_CODES = {"result_too_large": "store_full", "unsaved": "disk_full"}
+_CODES = {
+    "result_too_large": "store_full",
+    "unsaved": "disk_full",
+    "no_model": "model_not_found",
+    "output_in_use": "output_exists",
+}
 _DETAILS = {
     "dataset_not_found": "There is no dataset {id!r}. It may have expired; upload it again.",
     "job_not_found": "There is no job {id!r}. It may have expired, or been deleted.",
     "model_not_found": "There is no model {id!r}. A job's model expires with it, unless kept.",
     "data_not_found": "The data has been deleted, or has expired.",
+    "no_model": "Job {id!r} is a transform. It has no model or arrays: its rows are in its output.",
+    "output_in_use": "Another transform is writing to this output. Wait for it, or cancel it.",
     "job_unfinished": "Job {id!r} is {status}. Wait until its status is succeeded.",
     "job_failed": "Job {id!r} failed, so it has no result. Its error says why.",
     "job_canceled": "Job {id!r} was canceled, so it has no result. Submit it again.",

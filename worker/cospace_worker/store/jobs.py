@@ -1,7 +1,7 @@
 """Jobs, as the API sees them."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal, cast
@@ -18,7 +18,7 @@ from cospace_worker.store.link import PREFIX, Link
 from cospace_worker.store.shelf import Shelf
 from cospace_worker.store.tickets import Lane
 
-Kind = Literal["alignment", "embedding"]
+Kind = Literal["alignment", "embedding", "transform"]
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 JOB_PREFIX = "job_"
 
@@ -102,7 +102,10 @@ class Submission:
 
 @dataclass(frozen=True)
 class NewRun:
-    """A run keeps the blobs that it owns for life, and those that it borrows until it ends."""
+    """A run keeps the blobs that it owns for life, and those that it borrows until it ends.
+
+    A transform has `fan_out`: how many `shards`, their `output`, and the start of its `result`.
+    """
 
     spec: str
     views: Sequence[StoredView]
@@ -110,6 +113,7 @@ class NewRun:
     borrowed: Sequence[str]
     lane: Lane
     result_bytes: int
+    fan_out: Mapping[str, object] = field(default_factory=dict)
 
 
 class Jobs:
@@ -137,6 +141,7 @@ class Jobs:
             "borrowed": _text(run.borrowed),
             "lane": run.lane,
             "reserved": run.result_bytes,
+            **run.fan_out,
         }
         return JobRecord(**self._submit(submission, fields))
 
@@ -147,6 +152,8 @@ class Jobs:
         job = self.get(id)
         if job.status != "succeeded":
             raise refusal("no_result", {"id": id, "status": job.status})
+        if job.kind == "transform":
+            raise refusal("no_model", {"id": id})
         return job
 
     def report(self, job: JobRecord) -> bytes:

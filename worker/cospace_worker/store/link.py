@@ -20,7 +20,18 @@ from cospace_worker.store.tickets import Tickets
 
 PREFIX = "cospace:"
 CHANGES = f"{PREFIX}changes"
-_PARTS = ("common", "room", "blobs", "shelf", "datasets", "runs", "jobs", "models", "upkeep")
+_PARTS = (
+    "common",
+    "room",
+    "blobs",
+    "shelf",
+    "datasets",
+    "runs",
+    "transforms",
+    "jobs",
+    "models",
+    "upkeep",
+)
 SCRIPT = "\n".join((files(__package__) / "lua" / f"{part}.lua").read_text() for part in _PARTS)
 
 

@@ -33,7 +33,7 @@ def check_rights(link: Link) -> None:
 def _arguments(command: str) -> list[str]:
     """Redis checks their number, and every one that stands where a key does."""
     fewest = {
-        1: "DEL EXISTS GET HGETALL HLEN INCR LPOP SCARD SMEMBERS SRANDMEMBER STRLEN UNLINK ZCARD",
+        1: "DEL EXISTS GET HGETALL HLEN HVALS INCR SMEMBERS SRANDMEMBER STRLEN UNLINK ZCARD",
         2: "EXPIRE HEXISTS HGET ZSCORE",
         4: "LMOVE",
     }

@@ -23,6 +23,7 @@ class Claim:
     spec: str
     jobs: list[str]
     neighbors: list[int]
+    shard: int = 0
 
 
 class Runs:

@@ -11,6 +11,7 @@ from rq.serializers import JSONSerializer
 Lane = Literal["long", "short"]
 LANES: tuple[Lane, ...] = ("long", "short")
 TASK = "cospace_worker.tasks.solve"
+SHARD_TASK = "cospace_worker.transforms.task.map_shard"
 
 
 class Tickets:
@@ -31,7 +32,7 @@ class Tickets:
                 pipeline.delete(Job.key_for(ticket["id"]))
             for ticket in issued:
                 self.queues[ticket["lane"]].enqueue_call(
-                    TASK,
+                    SHARD_TASK if "parent" in ticket else TASK,
                     args=(ticket["id"],),
                     job_id=ticket["id"],
                     # The worker enforces the deadline by killing, and our records hold the outcome.

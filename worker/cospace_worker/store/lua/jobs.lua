@@ -43,7 +43,7 @@ local function start_run(a)
     return {refused = 'queue_full', limit = settings.max_queue_depth}
   end
   local filed = has_shelf() and math.max(new.reserved - settings.large, 0) or 0
-  local refusal = refusal_of_new(new.reserved, filed)
+  local refusal = refusal_of_new(new.reserved, filed) or new.shards and shards.refusal(new)
   if refusal then return refusal end
   local owned, borrowed = cjson.decode(new.owned), cjson.decode(new.borrowed)
   if not (all_whole(owned) and all_whole(borrowed)) then return {refused = 'write_interrupted'} end
@@ -53,6 +53,8 @@ local function start_run(a)
   call('HSET', key('run', new.id), 'id', new.id, 'kind', a.kind, 'request', a.request,
     'spec', new.spec, 'views', new.views, 'owned', new.owned, 'borrowed', new.borrowed,
     'reserved', new.reserved, 'attempts', 0)
+  -- The files that a transform reads may change, so it is never shared.
+  if new.shards then return shards.begin(new) end
   call('SET', key('cache', a.request), new.id)
   queue_run(new)
 end
@@ -64,7 +66,7 @@ local function add_job(a, run, outcome)
     'filenames', a.filenames, 'cached', cached and 1 or 0, 'created_at', now, 'bytes', bytes)
   call('SADD', key('run', run.id, 'jobs'), a.id)
   call('ZADD', key('jobs'), call('INCR', key('sequence')), a.id)
-  if cached then call('ZADD', key('expiries'), now + settings.ttl, a.id) end
+  if cached or run.shards == 0 then call('ZADD', key('expiries'), now + settings.ttl, a.id) end
   if a.idempotency then
     call('HSET', name, 'idempotency', a.idempotency)
     call('SET', key('idempotency', a.idempotency), a.id)

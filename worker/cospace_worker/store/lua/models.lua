@@ -5,6 +5,7 @@ local function model_record(name)
   if not model then
     local job = job_record(name)
     if job.refused then return {refused = 'model_not_found', id = name} end
+    if job.kind == 'transform' then return {refused = 'no_model', id = name} end
     if job.status ~= 'succeeded' then return {refused = 'no_result', id = name, status = job.status} end
     model = {blob = job.model, job = name, created_at = job.finished_at, expires_at = job.expires_at,
       summary = call('HGET', key('run', job.run), 'summary')}

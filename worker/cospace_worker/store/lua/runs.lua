@@ -8,6 +8,9 @@
 
 local BUCKETS = {0.05, 0.25, 1, 5, 30, 120, 600, 3600}
 
+-- What a transform and its shards do differently, which transforms.lua fills in.
+local shards = {}
+
 local function observe(name, kind, milliseconds)
   count(name .. '|' .. kind .. '|sum', milliseconds)
   count(name .. '|' .. kind .. '|+Inf')
@@ -21,7 +24,7 @@ local function is_active(run)
 end
 
 local function ticket_of(run)
-  return {id = run.id .. '-' .. run.turn, lane = run.lane}
+  return {id = run.id .. '-' .. run.turn, lane = run.lane, parent = run.parent}
 end
 
 local function run_of(ticket)
@@ -39,6 +42,7 @@ end
 local issued, voided = {}, {}
 
 local function queue_run(run)
+  if run.parent then shards.abandon(run) end
   if run.turn then table.insert(voided, ticket_of(run)) end
   run.turn = (run.turn or 0) + 1
   call('HSET', key('run', run.id), 'status', 'queued', 'turn', run.turn, 'lane', run.lane,
@@ -50,6 +54,7 @@ local function queue_run(run)
 end
 
 local function deactivate(run)
+  if run.kind == 'transform' then shards.stop(run) end
   call('ZREM', key('queued'), run.id)
   call('ZREM', key('leases'), run.id)
   call('HDEL', key('run', run.id), 'host', 'pid')
@@ -73,6 +78,7 @@ local function finish(run, status)
 end
 
 local function fail(run, code, detail)
+  if run.parent then return shards.fail(run, code, detail) end
   call('HSET', key('run', run.id), 'error', cjson.encode({code = code, detail = detail}))
   forget_request(run)
   finish(run, 'failed')
@@ -90,7 +96,7 @@ end
 local function drop_run(run)
   if is_active(run) then
     deactivate(run)
-    table.insert(voided, ticket_of(run))
+    if run.turn then table.insert(voided, ticket_of(run)) end
   end
   forget_request(run)
   release(cjson.decode(run.owned), run.id)
@@ -120,11 +126,13 @@ function operations.claim(a)
     call('ZREM', key('queued'), run.id)
     call('ZADD', key('leases'), now + settings.lease, run.id)
     announce(run.id .. ':progress')
+    if run.parent then shards.claimed(run) end
   elseif run.host ~= a.host or tonumber(run.pid) ~= a.pid then
     return false
   end
-  local jobs = call('SRANDMEMBER', key('run', run.id, 'jobs'), 10)
-  return {ticket = a.ticket, spec = run.spec, jobs = jobs, neighbors = neighbors_on(a.host)}
+  local jobs = call('SRANDMEMBER', key('run', run.parent or run.id, 'jobs'), 10)
+  return {ticket = a.ticket, spec = run.spec, jobs = jobs, neighbors = neighbors_on(a.host),
+    shard = tonumber(run.shard)}
 end
 
 function operations.renew(a)
@@ -138,7 +146,7 @@ function operations.report_progress(a)
   local run = running_under(a.ticket)
   if not run then return false end
   call('HSET', key('run', run.id), 'stage', a.stage, 'fraction', a.fraction)
-  announce(run.id .. ':progress')
+  if run.parent then shards.progressed(run) else announce(run.id .. ':progress') end
   return true
 end
 

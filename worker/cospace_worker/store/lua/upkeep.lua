@@ -80,7 +80,7 @@ end
 -- A Redis whose disk is full refuses every write, so these make none.
 local READS = {get_dataset = 1, get_job = 1, earlier_job = 1, list_jobs = 1, find_model = 1,
   list_models = 1, get_shelf = 1, due_trash = 1, holders_on = 1, statistics = 1, forbidden = 1,
-  format = 1}
+  due_litter = 1, format = 1}
 
 -- A Redis whose memory is full refuses a script's first write unless that write frees memory, and
 -- then allows the rest. Jobs must be able to end and to be deleted, so `refusal_of_new` decides.

@@ -13,7 +13,7 @@ class Place(Protocol):
     """A key is a relative path. One that is missing raises `FileNotFoundError`."""
 
     def keys(self) -> Iterator[str]:
-        """Of all files, at any depth."""
+        """Of all files, at any depth. A link to a folder is not followed, and ends in a slash."""
 
     def exists(self, key: str) -> bool: ...
 

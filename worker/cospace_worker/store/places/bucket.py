@@ -36,6 +36,8 @@ class Bucket:
         self._name, _, prefix = url.removeprefix(S3).partition("/")
         self._prefix = prefix and f"{prefix}/"
         self._settings = settings
+        with _s3():
+            pass
 
     def keys(self) -> Iterator[str]:
         with _s3() as s3:

@@ -16,8 +16,10 @@ class Folder:
     root: Path
 
     def keys(self) -> Iterator[str]:
-        for folder, _, names in os.walk(self.root, onerror=_unless_missing):
-            yield from (Path(folder, name).relative_to(self.root).as_posix() for name in names)
+        for folder, inner, names in os.walk(self.root, onerror=_unless_missing):
+            links = [f"{name}/" for name in inner if Path(folder, name).is_symlink()]
+            above = "".join(f"{part}/" for part in Path(folder).relative_to(self.root).parts)
+            yield from (above + name for name in names + links)
 
     def exists(self, key: str) -> bool:
         return os.path.lexists(self.root / key)
