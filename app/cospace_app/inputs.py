@@ -17,9 +17,7 @@ from pydantic_core import to_json
 from cospace_app.bodies import Upload
 from cospace_app.context import LIGHT_BYTES, Service
 from cospace_app.isolation import isolated
-from cospace_app.readers import ReadLimits, ReadOptions, read_file
-from cospace_app.readers.detection import detect_format
-from cospace_app.readers.source import Source
+from cospace_app.readers import ReadLimits, ReadOptions, read_file, sniff_format
 from cospace_app.submission.inline import Labels as Labels
 from cospace_app.submission.inline import data_schema, parse_rows
 from cospace_core.data.table import Table, check_finite
@@ -93,14 +91,7 @@ class UploadedFile:
 
     def _is_harmless(self, limits: ReadLimits) -> bool:
         """Whether it is not compressed, and is `.npy`, which needs no parsing, or a little text."""
-        source = Source(self.upload.path, self.filename or "", self.options, limits)
-        try:
-            with self.upload.path.open("rb") as file:
-                plain = file.read(64) == source.start(64)
-            format = (self.options.format or detect_format(source)) if plain else None
-        except Exception:
-            # The reader meets the same fault, and explains it.
-            return False
+        format = sniff_format(self.upload.path, self.filename, self.options, limits)
         return format == "npy" or (format in ("table", "vec") and self.upload.size <= LIGHT_BYTES)
 
     def _for_mapping(self, settings: Settings) -> Settings:

@@ -54,7 +54,7 @@ def test_delete(api, shapes):
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress], ids=["in a thread", "in a child"])
 def test_a_fault_of_the_file_names_its_place(api, compress):
-    content = compress(npy(np.array([[1, 2], [3, np.nan]])))
+    content = compress(npy(np.array([[1, 2], [3, np.inf]])))
     assert "row 1, column 1" in refused(
         api.post("/v1/datasets", content=content), 422, "not_finite"
     )

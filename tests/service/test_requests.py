@@ -1,5 +1,7 @@
 """Repeats, headers and proxies."""
 
+import csv
+
 import pytest
 
 from tests.harness import WAIT, download, refused, upload
@@ -57,3 +59,18 @@ def test_a_fixed_prefix_may_be_stripped_or_not_and_the_key_is_still_needed(
         assert reply.headers["location"].startswith("/ml/v1/jobs/")
         assert api.get(f"{prefix}/healthz", headers={"Authorization": ""}).is_success
         refused(api.get(f"{prefix}/v1/jobs", headers={"Authorization": ""}), 401, "unauthorized")
+
+
+def test_a_download_may_carry_the_labels(api, shapes):
+    ids = [f"p{n}" for n in range(40)]
+    first = {"name": "a", "data": shapes[0].tolist(), "ids": ids, "labels": [None] * 39 + ["last"]}
+    second = {
+        "name": "b",
+        "data": shapes[1][::-1].tolist(),
+        "ids": ids[::-1],
+        "labels": [*range(40)],
+    }
+    job = api.post("/v1/embeddings", json={"views": [first, second]}, headers=WAIT)
+    for name, expected in (("consensus", ["39", "last"]), ("b.embedding", ["0", "39"])):
+        url = f"{job.headers['location']}/arrays/{name}?format=csv&labels=true&stride=39"
+        assert [it["label"] for it in csv.DictReader(api.get(url).text.splitlines())] == expected

@@ -50,6 +50,10 @@ class Download(Sample):
     format: ExportFormat = "npy"
 
 
+class ArrayDownload(Download):
+    labels: bool = Field(False, description="Add each row's label, in formats that hold text.")
+
+
 class ViewRows(BaseModel):
     ids: Sequence[Id] | None
     labels: Sequence[Label] | None
@@ -57,12 +61,16 @@ class ViewRows(BaseModel):
 
 @router.get("/jobs/{id}/arrays/{name}", **_ARRAY)
 def get_array(
-    id: str, name: str, context: Context, query: Annotated[Download, Query()]
+    id: str, name: str, context: Context, query: Annotated[ArrayDownload, Query()]
 ) -> Response:
     """One array of the result. In formats other than `npy`, rows come with their ids."""
     job = context.store.jobs.succeeded(id)
     _check_known("array", name, job.arrays)
-    return _download(_result_rows(context.store.blobs, job, name, query.format), name, query)
+    rows = _result_rows(context.store.blobs, job, name, query.format)
+    if query.labels and rows.shape:
+        labels = _labels(context.store.blobs.meta(job.model)["views"], job, name)
+        rows = replace(rows, labels=labels if labels and len(labels) == rows.shape[0] else None)
+    return _download(rows, name, query)
 
 
 @router.get("/jobs/{id}/views/{view}")
@@ -131,6 +139,25 @@ def _result_rows(blobs: Blobs, job: JobRecord, name: str, format: ExportFormat) 
     return Rows(array.shape, np.dtype(array.dtype), blobs.stream(array.blob, name, array), ids)
 
 
+def _labels(views: Mapping[str, Any], job: JobRecord, name: str) -> Sequence[Label] | None:
+    """An object of the consensus has the first label that any view gives it."""
+    if name != "consensus":
+        as_ids = {view: {"ids": it["labels"]} for view, it in views.items()}
+        return array_ids(name, as_ids, lambda it: job.arrays[it].shape[0])
+    objects = array_ids(name, views, lambda it: job.arrays[it].shape[0])
+    known: dict[str, Label] = {}
+    for view in reversed([it for it in views.values() if it["labels"]]):
+        names = view["ids"] if objects and view["ids"] else objects or range(len(view["labels"]))
+        known |= {
+            str(id): it for id, it in zip(names, view["labels"], strict=False) if it is not None
+        }
+    return (
+        [known.get(str(id)) for id in objects or range(job.arrays[name].shape[0])]
+        if known
+        else None
+    )
+
+
 def _table_rows(blobs: Blobs, blob: str) -> Rows:
     spec = blobs.specs(blob).get("values")
     if spec is None:
@@ -147,8 +174,9 @@ def _table_rows(blobs: Blobs, blob: str) -> Rows:
 def _download(rows: Rows, name: str, query: Download) -> Response:
     if rows.shape and (query.stride > 1 or query.limit):
         kept = range(rows.shape[0])[query.rows]
-        ids = rows.ids and rows.ids[query.rows]
-        rows = replace(rows, shape=(len(kept), *rows.shape[1:]), chunks=_pick(rows, kept), ids=ids)
+        ids, labels = rows.ids and rows.ids[query.rows], rows.labels and rows.labels[query.rows]
+        shape = (len(kept), *rows.shape[1:])
+        rows = replace(rows, shape=shape, chunks=_pick(rows, kept), ids=ids, labels=labels)
     content = export(rows, query.format)
     return _attachment(content, f"{name}.{query.format}", MEDIA_TYPES[query.format])
 

@@ -1,5 +1,6 @@
 """Tables as blobs, and datasets: the tables that users have uploaded."""
 
+from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -16,7 +17,7 @@ from cospace_worker.store.errors import cannot_save
 from cospace_worker.store.link import Link
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
-_DESCRIPTIONS = ("ids", "labels", "pairs", "column_names", "groups", "categories")
+_DESCRIPTIONS = [it.name for it in fields(Table) if it.name not in ("values", "weights")]
 
 
 class TableInfo(BaseModel, frozen=True):
