@@ -9,6 +9,9 @@ import numpy as np
 
 _MIX = {"embedding": 0.6, "alignment": 0.15, "repeat": 0.12, "long": 0.05, "cancel": 0.08}
 _STUCK_SECONDS = 300
+# One embedding in so many has its model applied to a store of this many shards.
+_TRANSFORM_EVERY = 10
+_SHARDS = 6
 
 
 class Tally(Counter):
@@ -20,11 +23,12 @@ class Tally(Counter):
 
 
 class SoakClient:
-    def __init__(self, urls, seed):
+    def __init__(self, urls, shards, seed):
+        self._shards = shards
         self._urls, self._rng = urls, np.random.default_rng(seed)
         self._http = httpx.Client(timeout=30, trust_env=False)
         self._ended = deque()
-        self.tally, self.seconds = Tally(), {kind: [] for kind in _MIX}
+        self.tally, self.seconds = Tally(), {kind: [] for kind in (*_MIX, "transform")}
 
     def run(self, numbers):
         with self._http:
@@ -39,8 +43,33 @@ class SoakClient:
     def _one_job(self, number):
         kind = self._rng.choice(list(_MIX), p=list(_MIX.values()))
         route, request = _request(kind, number)
+        if job := self._submit_and_wait(kind, route, request, str(number)):
+            self._ended.append((job, self._embeddings(job)))
+            if kind == "embedding" and job["result"] and number % _TRANSFORM_EVERY == 0:
+                self._transform(job, np.array(request["views"][0]["data"]))
+
+    def _transform(self, fitted, rows):
+        """Each shard holds the fitted rows, so it must come out as their embedding."""
+        store = self._shards / fitted["id"]
+        (store / "in").mkdir(parents=True)
+        for number in range(_SHARDS):
+            np.save(store / "in" / str(number), rows)
+        request = {
+            "model": fitted["id"],
+            "view": "a",
+            "input": f"{store}/in",
+            "output": f"{store}/out",
+        }
+        if job := self._submit_and_wait("transform", "/v1/transforms", request, fitted["id"]):
+            expected = np.load(io.BytesIO(self._ended[-1][1][0]))
+            right = sum(np.allclose(np.load(it), expected) for it in store.glob("out/*.npy"))
+            self.tally["transforms"] += 1
+            self.tally["WRONG SHARDS"] += _SHARDS - right if job["result"] else 0
+            self._ended.append((job, []))
+
+    def _submit_and_wait(self, kind, route, request, key):
         started = time.monotonic()
-        reply = self._send("POST", route, json=request, headers={"Idempotency-Key": str(number)})
+        reply = self._send("POST", route, json=request, headers={"Idempotency-Key": key})
         url = reply.raise_for_status().headers["location"]
         if kind == "cancel":
             time.sleep(self._rng.uniform(0, 2))
@@ -48,17 +77,17 @@ class SoakClient:
         while reply.is_success and reply.json()["status"] in ("queued", "running"):
             if time.monotonic() - started > _STUCK_SECONDS:
                 self.tally["STUCK"] += 1
-                return
+                return None
             reply = self._send("GET", url, headers={"Prefer": "wait=10"})
         if not reply.is_success:
             self.tally["LOST"] += 1
-            return
+            return None
         job = reply.json()
         self.seconds[kind].append(time.monotonic() - started)
         self.tally[job["error"]["code"] if job["error"] else job["status"]] += 1
         self.tally["ran again"] += job["attempts"] > 1
         self.tally["cached"] += job["cached"]
-        self._ended.append((job, self._embeddings(job)))
+        return job
 
     def _embeddings(self, job):
         contents = []

@@ -9,14 +9,33 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from tests.harness import COSPACE, BareRedis, Program, Service
+from tests.harness import COSPACE, BareRedis, Program, S3Server, Service
+
+
+class Arrays:
+    """Where large arrays go. Those of the small jobs count too, so that kills meet them."""
+
+    def __init__(self, where, folder, stack: ExitStack):
+        self._folder, self._s3 = folder, None
+        self.settings = {"large_array_bytes": 900}
+        if where == "folder":
+            self.settings["blob_url"] = folder / "shared" / "arrays"
+        elif where == "s3":
+            self._s3 = S3Server(folder / "s3")
+            stack.callback(self._s3.stop)
+            self.settings |= {"blob_url": self._s3.url, "env": self._s3.env}
+
+    def files(self):
+        """All but the empty file that marks the place."""
+        keys = self._s3.keys() if self._s3 else map(str, self._folder.glob("*/arrays/*/*"))
+        return [key for key in keys if not key.endswith("/cospace")]
 
 
 class Whole:
     """`cospace serve`, which must restart its own Redis and pool."""
 
-    def __init__(self, folder, stack: ExitStack):
-        self.apis = [Service(folder / "data", workers=2)]
+    def __init__(self, folder, stack: ExitStack, **settings):
+        self.apis = [Service(folder / "data", workers=2, **settings)]
         self.programs = self.apis
         stack.callback(self.apis[0].stop)
 
@@ -37,13 +56,20 @@ class Whole:
 
 
 class Split:
-    """Two API processes and two pools, which share nothing but the address of a Redis."""
+    """Two API processes and two pools, which share a Redis and what `settings` name."""
 
-    def __init__(self, folder, stack: ExitStack):
+    def __init__(self, folder, stack: ExitStack, **settings):
         redis = BareRedis(folder / "redis")
-        self.apis = [Service(folder / f"api{n}", workers=0, redis_url=redis.url) for n in (1, 2)]
+        settings["redis_url"] = redis.url
+        self.apis = [Service(folder / f"api{n}", workers=0, **settings) for n in (1, 2)]
         self._pools = [
-            Program([*COSPACE, "worker"], folder / f"pool{n}.log", workers=1, redis_url=redis.url)
+            Program(
+                [*COSPACE, "worker"],
+                folder / f"pool{n}.log",
+                workers=1,
+                data_dir=folder / f"pool{n}",
+                **settings,
+            )
             for n in (1, 2)
         ]
         self._restartable = {"API": self.apis[1], "pool": self._pools[1], "Redis": redis}
