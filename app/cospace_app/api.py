@@ -17,6 +17,7 @@ from cospace_app.guard import Guard
 from cospace_app.prefix import Prefixed
 from cospace_app.problems import install_handlers
 from cospace_app.routes import (
+    annotated,
     datasets,
     downloads,
     health,
@@ -36,6 +37,7 @@ ROUTERS = [
     jobs.router,
     downloads.router,
     matches.router,
+    annotated.router,
     datasets.router,
     models.router,
     health.router,
