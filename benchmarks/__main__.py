@@ -7,14 +7,16 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Annotated
 
 import typer
+from httpx import HTTPStatusError
 
 from benchmarks import tasks
 from benchmarks.bench import Bench, Task
 from benchmarks.data import MissingDataError
-from benchmarks.figure import Figure, worst
+from benchmarks.figure import Figure, beside, worst
 from benchmarks.machine import REFERENCE_GFLOPS
 from benchmarks.report import table
 from cospace_client import CospaceError
@@ -29,6 +31,9 @@ def main(
     first_seed: Annotated[int, typer.Option(min=0)] = 0,
     peers: Annotated[bool, typer.Option(help="Install and run the peers.")] = True,
     url: Annotated[str | None, typer.Option(help="Use this service; else start one.")] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(exists=True, help="Another checkout, to time beside this one.")
+    ] = None,
     output: Annotated[Path | None, typer.Option(help="Also save the figures as JSON.")] = None,
     show: Annotated[bool, typer.Option("--list", help="List the tasks and stop.")] = False,
 ) -> None:
@@ -40,13 +45,19 @@ def main(
     measured: dict[str, list[Figure]] = {}
     with ExitStack() as stack:
         bench = Bench(stack, data, url, peers)
+        earlier = Bench(stack, data, None, False, baseline) if baseline else None
         print(
             f"{os.cpu_count()} cores at {bench.gflops:.0f} GFLOP/s each in float32; "
             f"time targets are scaled by {REFERENCE_GFLOPS / bench.gflops:.2f}."
         )
         for task in chosen:
             print(f"\n### {task.name}\n", flush=True)
-            measured[task.name] = _measure(task, bench, range(first_seed, first_seed + seeds))
+            draws, uses = range(first_seed, first_seed + seeds), bench.uses
+            figures = _measure(task, bench, draws)
+            if earlier and bench.uses > uses:
+                figures = beside(figures, _measure(task, earlier, draws))
+            print(table(figures), flush=True)
+            measured[task.name] = figures
             if output:
                 _save(output, bench.gflops, measured)
     held = [figure.holds for figures in measured.values() for figure in figures]
@@ -80,11 +91,9 @@ def _measure(task: Task, bench: Bench, seeds: range) -> list[Figure]:
         except MissingDataError as error:
             print(f"Skipped: {error}")
             return []
-        except CospaceError as error:
+        except (CospaceError, HTTPStatusError, CalledProcessError) as error:
             figures.append(Figure("errors", 1, at_most=0, note=f"seed {seed}: {error}"))
-    figures = worst(figures)
-    print(table(figures), flush=True)
-    return figures
+    return worst(figures)
 
 
 def _save(path: Path, gflops: float, measured: dict[str, list[Figure]]) -> None:

@@ -17,10 +17,13 @@ from benchmarks.data import DataFolder
 from benchmarks.figure import Figure, Peer
 from benchmarks.machine import REFERENCE_GFLOPS, product_gflops
 from benchmarks.peers import PeerRun, run_peer
-from cospace_app.cli.local import Address, local_service
+from benchmarks.service import Address, environment, local_service
 from cospace_client import Client, Result
 
 Value = TypeVar("Value")
+
+# What a second core should gain on a job of over a second.
+_TWO_CORES = 1.7
 
 
 @dataclass(frozen=True)
@@ -39,36 +42,67 @@ def median_ms(work: Callable[[], object], repeats: int) -> float:
     return 1e3 * statistics.median(timed(work).seconds for _ in range(repeats))
 
 
+@dataclass(frozen=True)
+class _Connection:
+    address: Address
+    client: Client
+    http: httpx.Client
+
+
 class Bench:
-    def __init__(self, stack: ExitStack, data: Path, url: str | None, peers: bool) -> None:
+    """With a `checkout`, the service and other children run its code instead of ours.
+
+    `uses` counts what tasks have asked of such children, which tells them from tasks in process.
+    """
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        data: Path,
+        url: str | None,
+        peers: bool,
+        checkout: Path | None = None,
+    ) -> None:
         self.data = DataFolder(data)
         self.gflops = product_gflops()
-        self._stack, self._url, self._peers = stack, url, peers
+        self.uses = 0
+        self._stack, self._url, self._peers, self._checkout = stack, url, peers, checkout
 
     @cached_property
-    def address(self) -> Address:
+    def _connection(self) -> _Connection:
         """The service starts when a task first needs it."""
+        keep = self._stack.enter_context
         if self._url:
-            return Address(self._url, os.environ.get("COSPACE_API_KEY"))
-        address = self._stack.enter_context(local_service())
-        deadline = time.monotonic() + 300
-        while not httpx.get(f"{address.url}/readyz", trust_env=False).is_success:
-            if time.monotonic() > deadline:
-                raise TimeoutError("The service's workers did not start.")
-            time.sleep(0.2)
-        return address
-
-    @cached_property
-    def client(self) -> Client:
-        return self._stack.enter_context(Client(self.address.url, self.address.api_key))
-
-    @cached_property
-    def http(self) -> httpx.Client:
-        """For timing a route without the client."""
-        url, key = self.address.url, self.address.api_key
+            address = Address(self._url, os.environ.get("COSPACE_API_KEY"))
+        else:
+            address = keep(local_service(self._checkout))
+        url, key = address.url, address.api_key
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         http = httpx.Client(base_url=url, headers=headers, timeout=None, trust_env=False)
-        return self._stack.enter_context(http)
+        return _Connection(address, keep(Client(url, key)), keep(http))
+
+    def _used(self) -> _Connection:
+        self.uses += 1
+        return self._connection
+
+    @property
+    def address(self) -> Address:
+        return self._used().address
+
+    @property
+    def client(self) -> Client:
+        return self._used().client
+
+    @property
+    def http(self) -> httpx.Client:
+        """For timing a route without the client."""
+        return self._used().http
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """For a child process, such as the command line."""
+        self.uses += 1
+        return environment(self._checkout)
 
     def discard(self, result: Result) -> None:
         """Free a job and its inputs, so that nothing later is answered from the cache."""
@@ -107,10 +141,11 @@ class Bench:
         cpu_limit = wall_limit = None
         if cpu_target is not None:
             cpu_limit = self.scaled(cpu_target)
-            wall_limit = cpu_limit * (0.75 if cpu_target > 1 else 1)
+            wall_limit = cpu_limit / (_TWO_CORES if cpu_target > 1 else 1)
         stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in usage.stages.items())
         yield Figure(f"{name}: CPU", usage.cpu_seconds, "s", None, cpu_limit, peer)
-        yield Figure(f"{name}: request to result", run.seconds, "s", None, wall_limit, note=stages)
+        yield Figure(f"{name}: wall", usage.wall_seconds, "s", None, wall_limit, note=stages)
+        yield Figure(f"{name}: request to result", run.seconds, "s")
         yield Figure(f"{name}: peak memory", usage.peak_bytes / 1e9, "GB", at_most=memory_target)
 
 

@@ -18,7 +18,10 @@ class Peer:
 
 @dataclass(frozen=True)
 class Figure:
-    """`value` is in `unit`, so a percentage runs from 0 to 100."""
+    """`value` is in `unit`, so a percentage runs from 0 to 100.
+
+    `before` is the same figure from the `--baseline` checkout, in the same run.
+    """
 
     name: str
     value: float
@@ -27,6 +30,7 @@ class Figure:
     at_most: float | None = None
     peer: Peer | None = None
     note: str = ""
+    before: float | None = None
 
     @property
     def lower_is_better(self) -> bool:
@@ -43,9 +47,10 @@ class Figure:
     @property
     def ratio(self) -> float | None:
         """How many times faster or smaller than the peer."""
-        if self.peer is None or self.unit not in ("s", "ms", "GB") or self.value <= 0:
-            return None
-        return self.peer.value / self.value
+        return self.ratio_to(self.peer.value) if self.peer else None
+
+    def ratio_to(self, other: float) -> float | None:
+        return other / self.value if self.unit in ("s", "ms", "GB") and self.value > 0 else None
 
 
 def worst(figures: Iterable[Figure]) -> list[Figure]:
@@ -54,6 +59,12 @@ def worst(figures: Iterable[Figure]) -> list[Figure]:
     for figure in figures:
         groups.setdefault(figure.name, []).append(figure)
     return [_worst_of(group) for group in groups.values()]
+
+
+def beside(figures: Iterable[Figure], earlier: Iterable[Figure]) -> list[Figure]:
+    """Each figure with the earlier one of its name as `before`."""
+    values = {figure.name: figure.value for figure in earlier}
+    return [replace(figure, before=values.get(figure.name)) for figure in figures]
 
 
 def _worst_of(group: list[Figure]) -> Figure:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from benchmarks.figure import Figure, Unit
 
-_HEADINGS = ("figure", "ours", "target", "holds", "peer", "ratio", "note")
+_HEADINGS = ("figure", "ours", "target", "holds", "peer", "ratio", "baseline", "note")
 
 
 def table(figures: Sequence[Figure]) -> str:
@@ -22,6 +22,7 @@ def _cells(figure: Figure) -> tuple[str, ...]:
         {True: "yes", False: "NO", None: ""}[figure.holds],
         _peer(figure),
         "" if figure.ratio is None else _amount(figure.ratio, "x"),
+        _before(figure),
         figure.note,
     )
 
@@ -37,6 +38,13 @@ def _peer(figure: Figure) -> str:
         return ""
     text = f"{figure.peer.name} {_amount(figure.peer.value, figure.unit)}"
     return f"{text} (stated)" if figure.peer.stated else text
+
+
+def _before(figure: Figure) -> str:
+    if figure.before is None:
+        return ""
+    ratio, text = figure.ratio_to(figure.before), _amount(figure.before, figure.unit)
+    return text if ratio is None else f"{text}, {_amount(ratio, 'x')}"
 
 
 def _amount(value: float, unit: Unit) -> str:

@@ -34,6 +34,35 @@ def sentences(
     return Problem(name, source[_SOURCE_ROWS], shuffled(target[_TARGET_ROWS], rng)[0], score)
 
 
+def captions(data: DataFolder, model: str, rng: np.random.Generator) -> Problem:
+    """minilm against another model, on 6,000 different captions a side and 2,000 for the test."""
+    source, target = data.vectors("captions/minilm"), turned(data.vectors(f"captions/{model}"), rng)
+    name = f"captions, minilm to {model}"
+
+    def score(result: Result) -> Iterator[Figure]:
+        top1 = scores.heldout_top1(result, source[12_000:], target[12_000:])
+        yield Figure(f"{name}: top-1", top1, "%")
+
+    return Problem(name, source[:6000], shuffled(target[6000:12_000], rng)[0], score)
+
+
+def blended_sentences(data: DataFolder, rows: int, rng: np.random.Generator) -> Problem:
+    """Any number of realistic rows: each is a sentence plus half of another from its side."""
+    source, target = _sentence_vectors(data, ("minilm", "e5"), rng)
+    name = f"{rows:,} blended sentences"
+
+    def blended(vectors: Array) -> Array:
+        blend = rng.choice(vectors, rows)
+        blend += 0.5 * rng.choice(vectors - vectors.mean(axis=0), rows)
+        return np.asarray(blend / np.linalg.norm(blend, axis=1, keepdims=True))
+
+    def score(result: Result) -> Iterator[Figure]:
+        top1 = scores.heldout_top1(result, source[_TEST_ROWS], target[_TEST_ROWS])
+        yield Figure(f"{name}: top-1", top1, "%")
+
+    return Problem(name, blended(source[_SOURCE_ROWS]), blended(target[_TARGET_ROWS]), score)
+
+
 def anchored_sentences(
     data: DataFolder, rng: np.random.Generator, rows: int = 1000, anchors: int = 20
 ) -> Problem:

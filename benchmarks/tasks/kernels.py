@@ -1,18 +1,20 @@
 """The core's inner loops alone, on one core."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
+from subprocess import CalledProcessError
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from benchmarks.bench import Bench, Task
 from benchmarks.figure import Figure, Peer
+from benchmarks.peers import PeerRun
 from benchmarks.problems.synthetic import World
-from cospace_core.alignment.moments import scatter
-from cospace_core.alignment.spacing import mean_cost
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.index import closest
 from cospace_core.numerics.neighbors import nearest, top_products
@@ -48,22 +50,39 @@ def _marginal_error(plan: Array) -> float:
 def transport(bench: Bench, seed: int) -> Iterator[Figure]:
     """A Gaussian against a cube. Each peer runs in its fastest mode that meets the marginals."""
     rng = np.random.default_rng(seed)
-    for rows, (columns, blur) in product(
+    for rows, (columns, share) in product(
         (1000, 4000), ((3, 0.01), (3, 0.03), (64, 0.01), (64, 0.03))
     ):
         x, y = rng.normal(size=(rows, columns)), rng.uniform(-1.7, 1.7, (rows, columns))
-        even, epsilon = np.full(rows, 1 / rows), blur * mean_cost(x, y)
+        even, epsilon = np.full(rows, 1 / rows), share * cdist(x, y, "sqeuclidean").mean()
         solve = partial(sinkhorn, x, y, Marginals(even, even), epsilon, tol=_TOLERANCE)
-        name, seconds = f"Sinkhorn, {rows:,} x {columns}, epsilon {blur}", _cpu_seconds(solve)
+        name, seconds = f"Sinkhorn, {rows:,} x {columns}, epsilon {share}", _cpu_seconds(solve)
         yield Figure(f"{name}: L1 error", _marginal_error(solve().mass), at_most=_TOLERANCE)
         for script, peer, factor, modes in _PEERS:
-            for mode in modes:
-                run = bench.peer(script, 3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE, mode=mode)
-                if run and _marginal_error(run.outputs["plan"]) <= 2 * _TOLERANCE:
-                    theirs = Peer(f"{peer}, {mode}", 1e3 * run.cpu_seconds)
-                    ours = (f"{name}, beside {peer}", 1e3 * seconds, "ms")
-                    yield Figure(*ours, at_most=theirs.value / factor, peer=theirs)
-                    break
+            run = partial(bench.peer, script, 3, x=x, y=y, epsilon=epsilon, tol=_TOLERANCE)
+            ours = Figure(f"{name}, beside {peer}", 1e3 * seconds, "ms")
+            yield beside_fastest_mode(ours, run, modes, factor)
+
+
+def beside_fastest_mode(
+    ours: Figure, run: Callable[..., PeerRun | None], modes: Sequence[str], factor: float
+) -> Figure:
+    """Our time, against the peer's first mode that meets the marginals, or with why none does."""
+    faults = []
+    for mode in modes:
+        try:
+            theirs = run(mode=mode)
+        except CalledProcessError:
+            faults.append(f"{mode} crashes")
+            continue
+        if theirs is None:
+            return replace(ours, note="peers are switched off")
+        error = _marginal_error(theirs.outputs["plan"])
+        if error <= 2 * _TOLERANCE:
+            peer = Peer(mode, 1e3 * theirs.cpu_seconds)
+            return replace(ours, at_most=peer.value / factor, peer=peer)
+        faults.append(f"{mode} has an L1 error of {error:.2g}")
+    return replace(ours, note=f"the peer fails in every mode: {', '.join(faults)}")
 
 
 def stages(bench: Bench, seed: int) -> Iterator[Figure]:
@@ -81,7 +100,6 @@ def stages(bench: Bench, seed: int) -> Iterator[Figure]:
             2 * 8000**2 * 128,
             lambda: top_products(x[:, :128], y[:, :128], 20),
         ),
-        "refine (one covariance)": (8000 * 384**2, lambda: scatter(x, np.ones(8000))),
         "couple (20 partners, 384 axes)": (2 * 8000**2 * 384, lambda: top_products(x, y, 20)),
     }
     for name, (flops, work) in loops.items():

@@ -5,7 +5,6 @@ upload and download.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -113,7 +112,7 @@ def _command_line(bench: Bench, command: str, files: dict[str, Path]) -> Any:
     call = [sys.executable, "-m", "cospace_app", command, *map(str, files.values())]
     call += ["--json", "--quiet", "--accept", "unreliable"]
     folder = next(iter(files.values())).parent
-    return json.loads(subprocess.check_output(call, cwd=folder, env=os.environ | address))
+    return json.loads(subprocess.check_output(call, cwd=folder, env=bench.environment | address))
 
 
 TASKS = [Task(f"width-{shape}", partial(width, shape)) for shape in _SHAPES]

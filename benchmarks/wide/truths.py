@@ -123,19 +123,25 @@ class Pose:
     def oracle(self) -> float:
         return self.own_error
 
-    def grade(self, model: Model, oracle: float) -> Graded:
-        moved = transform(model, "source", self.points, "target")
+    @property
+    def radius(self) -> float:
+        return float(np.sqrt(self.points.var(axis=0).sum()))
+
+    def errors(self, moved: Array) -> dict[str, float]:
         found, true = moved - moved.mean(axis=0), self.placed - self.placed.mean(axis=0)
-        share = float(np.linalg.norm(moved - self.placed) / np.linalg.norm(true))
-        radius = float(np.sqrt(self.points.var(axis=0).sum()))
         turn, _ = orthogonal_procrustes(found, true)
         cosine = (np.trace(turn) - (len(turn) - 2)) / 2 if np.linalg.det(turn) > 0 else -1
-        measures = {
-            "degrees": np.degrees(np.arccos(np.clip(cosine, -1, 1))),
-            "metres": share * radius,
+        return {
+            "degrees": float(np.degrees(np.arccos(np.clip(cosine, -1, 1)))),
+            "metres": float(
+                self.radius * np.linalg.norm(moved - self.placed) / np.linalg.norm(true)
+            ),
         }
-        good = share < max(0.02, oracle / radius)
-        return _graded(1 - 5 * share, good, share > 0.05, measures)
+
+    def grade(self, model: Model, oracle: float) -> Graded:
+        errors = self.errors(transform(model, "source", self.points, "target"))
+        share, allowed = errors["metres"] / self.radius, max(0.02, oracle / self.radius)
+        return _graded(1 - 5 * share, share < allowed, share > 0.05, errors)
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,8 @@ def _sentences() -> Iterator[Case]:
     yield case(f"{name}, a third of the topics missing", _missing_topics, name, 2500, 64)
     yield case("sentences/unrelated words", _unrelated, "sentences/e5", "words/de", 600)
     yield case("sentences/unrelated Gaussian", _unrelated, "sentences/minilm", None, 600)
+    for rows in (600, 1000):
+        yield replace(_pair(near, rows, 0, tests=4000), large=True)
 
 
 def _captions() -> Iterator[Case]:
