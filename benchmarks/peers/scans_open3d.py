@@ -1,4 +1,7 @@
-"""Open3D's FPFH with RANSAC, then point-to-plane ICP, at the radii that its manual advises."""
+"""Open3D's FPFH with RANSAC, then point-to-plane ICP, at the radii that its manual advises.
+
+Its wheel needs the system's libusb.
+"""
 
 import numpy as np
 import open3d

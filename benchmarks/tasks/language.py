@@ -15,8 +15,8 @@ from benchmarks.running import solve
 _SENTENCES = {("minilm", "e5"): (99.5, 3.5, 98.5, 100), ("e5", "mpnet"): (98, None, 90.7, 175)}
 # Our precision@1 to reach, then vecmap's where it was measured.
 _WORDS = {"en-es": (80, None), "es-en": (85, None), "en-de": (74, 66.8), "de-en": (77.5, 71.0)}
-# Seven times the first release's time on the same rows.
-_CAPTIONS_PEER_SECONDS = 7 * 5.0
+# Seven times the first release's 6.2 s on the same rows.
+_CAPTIONS_PEER_SECONDS = 7 * 6.2
 
 
 def sentences(models: tuple[str, str], bench: Bench, seed: int) -> Iterator[Figure]:

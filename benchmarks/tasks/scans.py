@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from subprocess import CalledProcessError
 
 import numpy as np
 
@@ -24,7 +25,12 @@ def scans(name: str, bench: Bench, seed: int) -> Iterator[Figure]:
     run = timed(lambda: client.align(trial.source, trial.target, seed=seed))
     error = pose.errors(run.value.model.transform("source", pose.points, "target"))[measure]
     their_error = their_time = None
-    if theirs := bench.peer("scans_open3d", source=trial.source, target=trial.target, voxel=voxel):
+    try:
+        theirs = bench.peer("scans_open3d", source=trial.source, target=trial.target, voxel=voxel)
+    except CalledProcessError:
+        theirs = None
+        print("Open3D does not run here, so it has no figures.")
+    if theirs:
         moved = np.pad(pose.points, ((0, 0), (0, 1)), constant_values=1) @ theirs.outputs["pose"].T
         their_error = Peer("Open3D", pose.errors(moved[:, :3])[measure])
         their_time = Peer("Open3D", theirs.cpu_seconds)
