@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cospace_core.numerics.index import closest
+from cospace_core.numerics.index import closest, mutual_nearest
 from cospace_core.numerics.metrics import partner_ranks
-from cospace_core.numerics.neighbors import nearest
+from cospace_core.numerics.neighbors import Screen, nearest
 
 
 @pytest.mark.parametrize(("size", "offset"), [(1, 0), (1e-20, 0), (1e20, 0), (1, 1e7)])
@@ -24,11 +24,24 @@ def test_the_tree_is_exact():
     )
 
 
-def test_the_cluster_index_finds_nearly_every_nearest_row():
-    rows = np.random.default_rng(0).standard_normal((42_000, 16), np.float32)
-    queries, corpus = np.split(rows, [2000])
-    exact = nearest(queries, corpus, 1).indices[:, 0]
-    assert (closest(queries, corpus, 5)[:, 0] == exact).mean() > 0.99
+def test_the_rough_search_finds_nearly_every_nearest_row_both_ways(monkeypatch):
+    monkeypatch.setattr("cospace_core.numerics.index._EXACT_ROWS", 1000)
+    for name, value in (("_BUDGET", 0), ("_ROWS_COMPARED", 1500), ("_AXES", 12)):
+        monkeypatch.setattr(f"cospace_core.numerics.candidates.{name}", value)
+    rows = np.random.default_rng(0).normal(size=(9000, 24)) * 0.8 ** np.arange(24) + 1000
+    x, y = np.split(rows, [4000])
+    for found, sets in zip(mutual_nearest(x, y, 5), ((x, y), (y, x)), strict=True):
+        assert 0.98 < (found.indices == nearest(*sets, 5).indices).mean() < 1
+    assert (closest(x, y, 1) == nearest(x, y, 1).indices).mean() > 0.99
+
+
+def test_one_query_at_a_time_is_still_exact_once_rows_are_coded():
+    rows = np.random.default_rng(0).standard_normal((70_020, 128), np.float32)
+    rows[30, 0], rows[31] = 999, 0
+    queries, screen = rows[:20], Screen(rows[20:])
+    together = screen.nearest(queries, 10)
+    singly = [screen.nearest(query[None], 10).indices[0] for query in queries]
+    np.testing.assert_array_equal(singly, together.indices)
 
 
 def _hard_sets():
@@ -57,6 +70,9 @@ def test_searches_and_ranks_are_exact_at_any_range_of_sizes(name):
     np.testing.assert_allclose(-found.scores, np.sort(squares)[:, :4], rtol=1e-12)
     by_index = np.take_along_axis(squares, closest(queries, corpus, 4), axis=1)
     np.testing.assert_allclose(by_index, -found.scores, rtol=1e-12)
+    ways = mutual_nearest(queries, corpus, 4)
+    for way, exact in zip(ways, (squares, squares.T), strict=True):
+        np.testing.assert_allclose(-way.scores, np.sort(exact)[:, :4], rtol=1e-12)
     partners = np.where(np.arange(400) % 2, found.indices[:, 3], np.arange(400))
     own = squares[np.arange(400), partners, None]
     expected = (squares < own).sum(axis=1) + ((squares == own).sum(axis=1) - 1) / 2

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from cospace_core.numerics.parallel import parallel_map, use_cores
+from cospace_core.numerics.parallel import Stopped, parallel_map, stop_when, use_cores
 
 
 def test_outcomes_keep_their_order_on_as_many_threads_as_allowed():
@@ -35,3 +35,16 @@ def test_a_failure_on_any_thread_reaches_the_caller(failing):
 
     with use_cores(lambda: 2), pytest.raises(ZeroDivisionError):
         parallel_map(work, range(2))
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_work_that_nobody_waits_for_stops(cores):
+    gone, started = threading.Event(), []
+
+    def work(item):
+        started.append(item)
+        gone.set()
+
+    with use_cores(lambda: cores), stop_when(gone), pytest.raises(Stopped):
+        parallel_map(work, range(100))
+    assert len(started) <= cores

@@ -16,7 +16,7 @@ import numpy as np
 
 from cospace_core.model.support import spacing, support
 from cospace_core.numerics.arrays import Array
-from cospace_core.numerics.index import Index
+from cospace_core.numerics.index import Index, mutual_nearest
 from cospace_core.numerics.neighbors import Neighbors, nearest, squared_distances
 
 _NEIGHBORHOOD = 10
@@ -90,13 +90,13 @@ def crowding_among(corpus: Array, others: Array) -> Array:
 def best_matches(x: Array, y: Array, hubness: bool) -> tuple[BestMatches, BestMatches]:
     """The rows of x (m, d) matched in y (n, d), and those of y in x, as `Matcher` would.
 
-    Past 30,000 rows in many dimensions, the search is that of `Index`, and no longer exact.
+    Past 30,000 rows a side in many dimensions, `mutual_nearest` is no longer exact.
 
     >>> forward, backward = best_matches(np.array([[0.0], [5]]), np.array([[4.0], [1], [9]]), False)
     >>> forward.match, backward.match
     (array([1, 0]), array([1, 0, 1]))
     """
-    near = Index(y).nearest(x, _NEIGHBORHOOD), Index(x).nearest(y, _NEIGHBORHOOD)
+    near = mutual_nearest(x, y, _NEIGHBORHOOD)
 
     def one_way(queries: Array, corpus: Array, own: Neighbors, other: Neighbors) -> BestMatches:
         best = _best_by_csls(queries, corpus, own, other) if hubness else own.indices[:, 0]

@@ -1,30 +1,27 @@
-"""Near neighbours in sets too large to compare every pair of rows."""
+"""Near neighbours in sets too large to compare every pair of rows, and both ways at once."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, squared_lengths
-from cospace_core.numerics.clustering import k_means
-from cospace_core.numerics.neighbors import (
-    Neighbors,
-    Screen,
-    keep_best,
-    no_neighbors,
-    squared_distances,
-    top_products,
-)
+from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.candidates import candidates
+from cospace_core.numerics.neighbors import Neighbors, Screen, squared_distances
 from cospace_core.numerics.parallel import blocks, parallel_map
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
+# A tree pays in this few dimensions, for this many rows.
 _TREE_AXES = 6
-_LEAF_ROWS = 32
 _TREE_FROM_ROWS = 1500
-_ROWS_COMPARED = 20_000
-_QUERIES_A_LIST = 400
+_LEAF_ROWS = 32
+# Clustering costs more than it saves on a smaller corpus, or for fewer queries.
+_EXACT_ROWS = 30_000
+_EXACT_QUERIES = 2000
+# Candidates beyond the k that are wanted: to prove an exact search, and to mend a rough one.
+_SPARE_EXACT, _SPARE_ROUGH = 2, 4
 
 
 def closest(queries: Array, corpus: Array, k: int) -> Array:
@@ -34,8 +31,8 @@ def closest(queries: Array, corpus: Array, k: int) -> Array:
 class Index:
     """Finds each query's nearest corpus rows, by `|q - y_j|^2 - discounts[j]`.
 
-    It is exact in few dimensions, and up to 30,000 rows. Beyond that, many queries at once each
-    meet about 20,000 rows: those of the clusters nearest to them.
+    It is exact in few dimensions, and up to 30,000 rows. Beyond that, many queries at once are
+    compared only with their `candidates`.
     """
 
     def __init__(self, corpus: Array, discounts: Array | None = None) -> None:
@@ -47,25 +44,48 @@ class Index:
 
     def nearest(self, queries: Array, k: int, exact: bool = False) -> Neighbors:
         """Scores are minus those values, which are exact even where the search is not."""
-        corpus, k = self.corpus, min(k, len(self.corpus))
-        worth_a_tree = len(corpus) >= _TREE_FROM_ROWS and len(queries) > _LEAF_ROWS
-        if corpus.shape[1] <= _TREE_AXES and worth_a_tree and self._discounts is None:
+        k = min(k, len(self.corpus))
+        if self._suits_a_tree(len(queries)):
             return self._by_tree(queries, k)
         if exact or self.is_exact(len(queries)):
-            return self._screen.nearest(queries, k)
-        screen = self._screen
-        found = _by_clusters(screen.prepare(queries)[0], screen.rows, k, screen.bonus)
-        squares = squared_distances(queries, corpus, found) - screen.discounts[found]
-        order = np.argsort(squares, axis=1, kind="stable")
-        return Neighbors(*(np.take_along_axis(part, order, 1) for part in (found, -squares)))
+            return self.screen.nearest(queries, k)
+        screen = self.screen
+        rows = screen.prepare(queries)[0]
+        found = candidates(rows, screen.rows, (None, screen.bonus), k + _SPARE_ROUGH, rough=True)[0]
+        return self.best_of(queries, found, k)
 
     def is_exact(self, queries: int) -> bool:
         rows, axes = self.corpus.shape
-        return bool(axes <= _TREE_AXES or rows <= 1.5 * _ROWS_COMPARED or queries < 2000)
+        return bool(axes <= _TREE_AXES or rows <= _EXACT_ROWS or queries < _EXACT_QUERIES)
+
+    def best_of(
+        self, queries: Array, found: Neighbors, k: int, unseen: Array | None = None
+    ) -> Neighbors:
+        """The k best of each query's candidates, by exact distances.
+
+        A query is searched again if it has too few, or if a row that it has not seen could be
+        better: such rows are at a squared distance of at least `unseen`.
+        """
+        squares = squared_distances(queries, self.corpus, found.indices)
+        squares -= 0 if self._discounts is None else self._discounts[found.indices]
+        squares[found.scores == -np.inf] = np.inf
+        order = np.lexsort((found.indices, squares))[:, :k]
+        best = Neighbors(*(np.take_along_axis(p, order, 1) for p in (found.indices, -squares)))
+        again = np.flatnonzero(-best.scores[:, -1] >= (np.inf if unseen is None else unseen))
+        if again.size:
+            best.indices[again], best.scores[again] = self.screen.nearest(queries[again], k)
+        return best
 
     @cached_property
-    def _screen(self) -> Screen:
+    def screen(self) -> Screen:
         return Screen(self.corpus, self._discounts)
+
+    def _suits_a_tree(self, queries: int) -> bool:
+        rows, axes = self.corpus.shape
+        plain = self._discounts is None
+        return bool(
+            plain and axes <= _TREE_AXES and rows >= _TREE_FROM_ROWS and queries > _LEAF_ROWS
+        )
 
     def _by_tree(self, queries: Array, k: int) -> Neighbors:
         from scipy.spatial import KDTree  # Slow to import, and seldom needed.
@@ -82,47 +102,37 @@ class Index:
         return Neighbors(rows[found], -(distances**2))
 
 
+def mutual_nearest(x: Array, y: Array, k: int) -> tuple[Neighbors, Neighbors]:
+    """Each row of x's k nearest rows of y, and each row of y's of x, from one set of products.
+
+    It is exact where an `Index` of the smaller set is.
+
+    >>> forward, backward = mutual_nearest(np.array([[0.0], [5]]), np.array([[4.0], [1], [9]]), 1)
+    >>> forward.indices.ravel(), backward.indices.ravel()
+    (array([1, 0]), array([1, 0, 1]))
+    """
+    if len(x) < len(y):
+        return mutual_nearest(y, x, k)[::-1]
+    of_x, of_y = Index(x), Index(y)
+    if x.shape[1] <= _TREE_AXES:
+        return of_y.nearest(x, k), of_x.nearest(y, k)
+    screen, rough = of_y.screen, not of_y.is_exact(len(x))
+    rows, floors = screen.prepare(x)
+    bonuses = (-floors / 2).astype(np.float32), screen.bonus
+    found = candidates(
+        rows, screen.rows, bonuses, k + (_SPARE_ROUGH if rough else _SPARE_EXACT), rough
+    )
+
+    def best(side: int, queries: Array, index: Index) -> Neighbors:
+        unseen = -2 * screen.size**2 * (found[side].scores[:, -1].astype(float) + bonuses[side])
+        sure = rough or found[side].scores.shape[1] == len(index.corpus)
+        return index.best_of(queries, found[side], k, None if sure else unseen)
+
+    return best(0, x, of_y), best(1, y, of_x)
+
+
 def _few_copies(rows: Array, most: int) -> Array:
     """The row numbers that are left when each distinct row is kept at most this often."""
-    order = np.argsort(rows @ np.random.default_rng(0).normal(size=rows.shape[1]))
+    order = np.argsort(rows @ np.random.default_rng(0).normal(size=rows.shape[1]), kind="stable")
     surplus = (rows[order[most:]] == rows[order[:-most]]).all(axis=1)
     return np.delete(np.arange(len(rows)), order[most:][surplus])
-
-
-def _by_clusters(queries: Array, corpus: Array, k: int, bonus: Array) -> Array:
-    corpus = corpus.astype(np.float32, copy=False)
-    centres, members = _clusters(corpus)
-    lists = parallel_map(lambda rows: corpus[rows], members)
-    probes = int(np.ceil(len(centres) * _ROWS_COMPARED / len(corpus)))
-    nearness = -squared_lengths(centres) / 2
-    found = no_neighbors(len(queries), k)
-
-    def search(block: slice) -> None:
-        part = queries[block].astype(np.float32, copy=False)
-        probed = top_products(part, centres, probes, nearness).indices
-        # A query's own cluster goes first, so that little from the others displaces its finds.
-        for visits in (probed[:, :1], probed[:, 1:]):
-            for cluster, places in enumerate(_groups(visits.ravel(), len(centres))):
-                rows, columns = places // max(visits.shape[1], 1), members[cluster]
-                for tile in blocks(len(rows), max(16, (1 << 20) // len(columns))):
-                    products = part[rows[tile]] @ lists[cluster].T
-                    keep_best(products, bonus[columns], rows[tile] + block.start, columns, *found)
-
-    size = min(_QUERIES_A_LIST * len(centres) // probes, -(-len(queries) // 2))
-    parallel_map(search, blocks(len(queries), size))
-    return found.indices
-
-
-def _clusters(corpus: Array) -> tuple[Array, list[Array]]:
-    count = int(np.sqrt(len(corpus)))
-    sample = corpus[np.random.default_rng(0).permutation(len(corpus))[: 30 * count]]
-    centres, _ = k_means(sample, np.ones(len(sample)), sample[:count], 5)
-    homes = top_products(corpus, centres, 1, -squared_lengths(centres) / 2).indices[:, 0]
-    members = _groups(homes, len(centres))
-    used = [cluster for cluster, rows in enumerate(members) if len(rows)]
-    return centres[used], [members[cluster] for cluster in used]
-
-
-def _groups(labels: Array, count: int) -> list[Array]:
-    order = np.argsort(labels.astype(np.uint16), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(labels, minlength=count))[:-1])

@@ -5,6 +5,7 @@ the rows' lengths. So the product only screens: it gives a bound that no distanc
 whichever row that bound does not rule out is measured from its differences, in float64.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,14 @@ _QUERY_BLOCK = 512
 _CORPUS_BLOCK = 2048
 _STRIDE = 64
 _WORTH_SHARING = 1 << 27
+# Work can be stopped between blocks, and this many multiplications take a tenth of a second.
+_LONGEST_BLOCK = 1 << 32
 # Squares of values up to this size, and sums of them, fit in float32.
 _LARGEST = 1e15
 # More than all that underflow can lose in a product of rows of about unit size.
 _UNDERFLOW = 1e-30
+# So few queries in so many values wait for memory, and are screened on a copy in 8 bits.
+_FEW_QUERIES, _MANY_VALUES = 2, 1 << 23
 
 
 class Neighbors(NamedTuple):
@@ -49,7 +54,8 @@ def top_products(queries: Array, corpus: Array, k: int, bonus: Array | None = No
 def _query_blocks(queries: int, corpus_values: int) -> list[slice]:
     # Even a few hundred queries are worth two cores, against a large corpus.
     halves = queries * corpus_values >= _WORTH_SHARING
-    return blocks(queries, min(_QUERY_BLOCK, -(-queries // 2)) if halves else _QUERY_BLOCK)
+    size = min(_QUERY_BLOCK, -(-queries // 2)) if halves else _QUERY_BLOCK
+    return blocks(queries, min(size, max(_LONGEST_BLOCK // max(corpus_values, 1), 128)))
 
 
 def no_neighbors(count: int, k: int) -> Neighbors:
@@ -75,6 +81,7 @@ class Screen:
     def __init__(self, corpus: Array, discounts: Array | None = None) -> None:
         self.corpus = corpus = _floats(corpus)
         self.discounts = np.zeros(len(corpus)) if discounts is None else discounts.astype(float)
+        self.searches = 0
         self.slack = (corpus.shape[1] + 16) * 2.0**-23
         # A median, so that one wild row does not move every other far from the origin.
         sample = thinned(corpus, 101)
@@ -96,13 +103,17 @@ class Screen:
         """Scores are `discounts[j] - |q - y_j|^2`. Ties go to the first row."""
         queries, shape = _floats(queries), (len(queries), min(k, len(self.corpus)))
         found = Neighbors(np.zeros(shape, np.int64), np.full(shape, -np.inf))
+        coded = len(queries) <= _FEW_QUERIES and self.searches > 0 and self.rows.size > _MANY_VALUES
+        self.searches += 1
 
         def search(block: slice) -> None:
             rows, floors = self.prepare(queries[block])
             exact, best = queries[block].astype(float), (found[0][block], found[1][block])
+            bounds = np.stack([self._coded_products(row) for row in rows]) if coded else rows
             # Few queries take longer stretches, or calls would cost more than arithmetic.
             for part in blocks(len(self.rows), _CORPUS_BLOCK * max(1, 64 // len(rows))):
-                screen = rows @ self.rows[part].T, self.bonus[part], floors, self.size**-2
+                products = bounds[:, part].copy() if coded else rows @ self.rows[part].T
+                screen = products, self.bonus[part], floors, self.size**-2
                 _keep_nearest(*screen, exact, self.corpus, self.discounts, part.start, *best)
 
         parallel_map(search, _query_blocks(len(queries), self.corpus.size))
@@ -136,7 +147,32 @@ class Screen:
         floors = (1 - self.slack) * squares - _UNDERFLOW
         return rows, np.where(squares < _LARGEST**2 / 2, floors, -np.inf)
 
+    def _coded_products(self, query: Array) -> Array:
+        """For each row, a number that its product with the query is not above."""
+        codes, steps, errors = self._coded
+        products = errors * np.linalg.norm(query)
+
+        def add(part: slice) -> None:
+            _add_products(query, codes[part], steps[part], products[part])
+
+        parallel_map(add, blocks(len(codes), _MANY_VALUES // codes.shape[1]))
+        return np.asarray(products)
+
+    @cached_property
+    def _coded(self) -> tuple[Array, Array, Array]:
+        """Row j is within `errors[j]` of `codes[j] * steps[j]`."""
+        codes = np.empty(self.rows.shape, np.int8)
+        steps, errors = np.empty((2, len(codes)), np.float32)
+        rows, parts = _floats(self.rows), blocks(len(codes), _MANY_VALUES // self.rows.shape[1])
+        parallel_map(
+            lambda part: _encode(rows[part], codes[part], steps[part], errors[part]), parts
+        )
+        return codes, steps, errors
+
     def _scaled(self, rows: Array) -> Array:
+        as_given = rows.dtype == np.float32 and self.size == 1 and not self.centre.any()
+        if as_given and rows.size and max(rows.max(), -rows.min()) < _LARGEST:
+            return rows
         scaled = np.empty(rows.shape, np.float32)
         for block in blocks(len(rows), 4096):
             with np.errstate(over="ignore"):
@@ -154,6 +190,14 @@ def squared_distances(queries: Array, corpus: Array, indices: Array) -> Array:
 
     parallel_map(measure, blocks(len(queries), 2048))
     return squares
+
+
+def load_kernels() -> None:
+    """Compile or load what queries need, so that none of them has to."""
+    for dtype in (np.float32, np.float64):
+        screen = Screen(rows := np.eye(2, dtype=dtype))
+        screen.nearest(rows, 1)
+        screen._coded_products(screen.prepare(rows)[0][0])
 
 
 def _floats(rows: Array) -> Array:
@@ -241,6 +285,30 @@ def _count_closer(
 
 
 @kernel
+def _encode(rows: Array, codes: Array, steps: Array, errors: Array) -> None:
+    for i in range(rows.shape[0]):
+        row, code, bits = rows[i], codes[i], np.int32(0)
+        # Magnitudes order as their bits do, and a maximum of integers vectorises.
+        for value in row.view(np.int32):
+            bits = max(bits, np.int32(value & 0x7FFFFFFF))
+        step, error = np.float32(np.int32(bits).view(np.float32) / 127 + _UNDERFLOW), np.float32(0)
+        for axis in range(len(row)):
+            level = np.rint(row[axis] / step)
+            code[axis] = level
+            error += (row[axis] - level * step) ** 2
+        steps[i], errors[i] = step, 1.01 * np.sqrt(error)
+
+
+@kernel
+def _add_products(query: Array, codes: Array, steps: Array, products: Array) -> None:
+    for i in range(codes.shape[0]):
+        total = np.float32(0)
+        for axis in range(len(query)):
+            total += query[axis] * np.float32(codes[i, axis])
+        products[i] += total * steps[i]
+
+
+@kernel
 def _insert(best: Array, names: Array, score: float, name: int) -> None:
     place = len(best) - 1
     while place > 0 and best[place - 1] < score:
@@ -268,9 +336,26 @@ def keep_best(
             for j in range(np.uint64(start), np.uint64(stop)):
                 score = line[j] + bonus[j]
                 if score > worst:
-                    place = last
-                    while place > 0 and best[place - 1] < score:
-                        best[place], names[place] = best[place - 1], names[place - 1]
-                        place -= 1
-                    best[place], names[place] = score, columns[j]
+                    _insert(best, names, score, columns[j])
                     worst = best[last]
+
+
+@kernel
+def keep_best_of_columns(
+    products: Array, bonus: Array, rows: Array, columns: Array, indices: Array, scores: Array
+) -> None:
+    """`keep_best` for the transposed block, which it reads in the order of memory."""
+    last = scores.shape[1] - 1
+    worst = scores[columns, last]
+    for i in range(products.shape[0]):
+        line, extra = products[i], bonus[i]
+        for start in range(0, len(line), _STRIDE):
+            stop, better = min(start + _STRIDE, len(line)), np.int32(0)
+            for j in range(np.uint64(start), np.uint64(stop)):
+                better = np.int32(better + np.int32(line[j] + extra > worst[j]))
+            if better == 0:
+                continue
+            for j in range(np.uint64(start), np.uint64(stop)):
+                if line[j] + extra > worst[j]:
+                    _insert(scores[columns[j]], indices[columns[j]], line[j] + extra, rows[i])
+                    worst[j] = scores[columns[j], last]

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from threading import Event
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -26,6 +27,23 @@ class _Cores:
 
 # Threads start from the default, so work that is already spread is not spread again.
 _cores: ContextVar[_Cores | None] = ContextVar("cores", default=None)
+_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
+
+
+class Stopped(Exception):
+    """Nobody waits for this work any more."""
+
+
+@contextmanager
+def stop_when(event: Event) -> Iterator[None]:
+    """Once the event is set, `parallel_map` raises `Stopped` in place of starting an item."""
+    if event.is_set():
+        raise Stopped
+    token = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
 
 
 @contextmanager
@@ -47,17 +65,23 @@ def _using(cores: _Cores | None) -> Iterator[None]:
 
 def parallel_map(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """`work` on every item, in order. It gains only where `work` releases the GIL."""
-    listed, cores = list(items), _cores.get()
+    listed, cores, stop = list(items), _cores.get(), _stop.get()
+
+    def start(item: Item) -> Outcome:
+        if stop is not None and stop.is_set():
+            raise Stopped
+        return work(item)
+
     threads = min(len(listed), cores.count()) if cores and len(listed) > 1 else 1
     if cores is None or threads <= 1:
-        return [work(item) for item in listed]
+        return [start(item) for item in listed]
     # Taking the next of a range is atomic, so every item goes to one thread.
     pending, done = iter(range(len(listed))), dict[int, Outcome]()
 
     def drain() -> None:
         try:
             for index in pending:
-                done[index] = work(listed[index])
+                done[index] = start(listed[index])
         finally:
             deque(pending, 0)  # After a failure, the other threads take nothing new.
 
