@@ -2,6 +2,7 @@
 
 import weakref
 
+import numpy as np
 import pytest
 
 from cospace_app.routes.models.cache import ModelCache
@@ -63,3 +64,52 @@ def test_the_cache_frees_a_model_that_another_process_deleted(api, service, subm
     api.delete(f"/v1/jobs/{job}")
     cache.sweep()
     assert loaded() is None
+
+
+def test_a_tag_tells_when_a_name_has_gone_to_another_model(api, job, submit, rows):
+    def keep(source, headers):
+        return api.put("/v1/models/tagged", json={"job": source}, headers=headers)
+
+    tag = keep(job["id"], {"If-None-Match": "*"}).headers["ETag"]
+    same, other = {"If-Match": f'"x", {tag}'}, submit(seed=103)["id"]
+    body = {"view": "a", "to": "b", "data": rows["a"][:1].tolist()}
+    assert api.post("/v1/models/tagged/match", json=body, headers=same).headers["ETag"] == tag
+    for path in ("/v1/models/tagged", "/v1/models/tagged/file"):
+        assert api.get(path, headers={"If-None-Match": tag}).status_code == 304
+    assert keep(other, {"If-None-Match": "*"}).status_code == 412
+    assert keep(other, same).headers["ETag"] != tag
+    stale = [
+        keep(job["id"], same),
+        api.get("/v1/models/tagged/file", headers=same),
+        api.delete("/v1/models/tagged", headers=same),
+        *(
+            api.post(f"/v1/models/tagged/{question}", json=body, headers=same)
+            for question in ("transform", "match", "evaluate")
+        ),
+    ]
+    assert {(reply.status_code, reply.json()["code"]) for reply in stale} == {
+        (412, "precondition_failed")
+    }
+    assert api.delete("/v1/models/tagged").status_code == 204
+
+
+def test_a_file_without_rows_keeps_the_maps_and_the_verdict(api, job, place):
+    file = api.get(f"/v1/models/{job['id']}/file?rows=false").content
+    assert b"o119" not in file
+    assert api.put("/v1/models/bare/file", content=file).json()["verdict"] == "reliable"
+    assert place("bare").json() == place(job["id"]).json()
+    refusal = api.post("/v1/models/bare/match", json={"view": "a", "to": "b"})
+    assert refusal.json()["code"] == "no_fitted_rows"
+    api.delete("/v1/models/bare")
+
+
+def test_an_onnx_graph_answers_as_the_service_does(api, job, ask, rows):
+    runtime = pytest.importorskip("onnxruntime")
+    path, data = f"/v1/models/{job['id']}/file", rows["a"].astype(np.float32)
+    for to in ({}, {"to": "b"}):
+        graph = api.get(path, params={"format": "onnx", "view": "a", **to}).content
+        (found,) = runtime.InferenceSession(graph).run(None, {"data": data})
+        expected = ask("transform", view="a", data=data.tolist(), **to).json()["data"]
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+    for query in ("format=pickle", "format=onnx", "view=a", "format=onnx&view=z"):
+        assert api.get(f"{path}?{query}").status_code == 422

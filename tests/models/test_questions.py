@@ -6,6 +6,7 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 import pytest
+from scipy.sparse import eye_array, save_npz
 
 NPY = "application/x-npy"
 
@@ -136,3 +137,17 @@ def test_an_answer_past_a_limit_is_refused_at_once(api, ask):
     assert (reply.status_code, "MAX_QUERY_PAIRS" in reply.text) == (413, True)
     reply = ask("match", view="a", to="b", data=many, k=120)
     assert (reply.status_code, "MAX_REPLY_VALUES" in reply.text) == (413, True)
+
+
+def test_limits_count_what_rows_and_ids_grow_to(start_service):
+    api = start_service(max_reply_values=20_000).api
+    rows = np.random.default_rng(0).normal(size=(60, 40)).tolist()
+    ids = [f"{row:0400}x" for row in range(60)]
+    views = [{"name": name, "data": rows, "ids": ids} for name in "ab"]
+    body = {"views": views, "dimension": 30}
+    job = api.post("/v1/embeddings", json=body, headers={"Prefer": "wait=60"}).json()["id"]
+    save_npz(file := io.BytesIO(), eye_array(2000, 40, format="csr"))
+    sparse = upload(api, file.getvalue(), "sparse.npz")
+    for more, words in (({"k": 60}, "ids or labels"), ({"corpus": sparse, "k": 1}, "would grow")):
+        reply = api.post(f"/v1/models/{job}/match", json={"view": "a", "to": "b", **more})
+        assert (reply.status_code, words in reply.text) == (413, True)

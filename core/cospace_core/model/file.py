@@ -164,7 +164,7 @@ def _view_arrays(view: FittedView) -> dict[str, Array]:
         arrays["inverse"] = view.inverse
     for name, piece in _pieces(view).items():
         if piece is not None:
-            arrays |= {f"{name}.{f.name}": getattr(piece, f.name) for f in fields(piece)}
+            arrays |= {part: getattr(piece, part.split(".")[1]) for part in _piece_parts(name)}
     return arrays | {f"crowding.{other}": values for other, values in view.crowding.items()}
 
 
@@ -185,7 +185,7 @@ def _unpack_view(name: str, meta: Mapping[str, Any], arrays: Mapping[str, Array]
         own["embedding"],
         own.get("inverse"),
         **{field: meta[field] for field in ("ids", "labels", "length", "column_names")},
-        inverse_residual=_unpack_piece("inverse_residual", own),
+        inverse_residual=_unpack_piece("inverse_residual", meta, own),
         unit_output=meta.get("unit_output", False),
         crowding={other: own[f"crowding.{other}"] for other in meta.get("crowding", ())},
         reach=meta.get("reach", {}),
@@ -201,18 +201,18 @@ def _unpack_map(meta: Mapping[str, Any], own: Mapping[str, Array]) -> ViewMap:
     elif "landmarks" in own:
         distances = Landmarks(meta["metric"], own["landmarks"])
     units = meta["unit_input"], meta["unit_embedding"]
-    pieces = (_unpack_piece(name, own) for name in ("residual", "imputer"))
+    pieces = (_unpack_piece(name, meta, own) for name in ("residual", "imputer"))
     logs = meta.get("log_input", False)
     return ViewMap(own["mean"], own["projection"], *units, distances, logs, *pieces)
 
 
 def _piece_parts(name: str) -> list[str]:
-    return [f"{name}.{field.name}" for field in fields(_PIECES[name])]
+    return [f"{name}.{field.name}" for field in fields(_PIECES[name]) if field.name != "unit"]
 
 
-def _unpack_piece(name: str, own: Mapping[str, Array]) -> Any:
-    parts = _piece_parts(name)
-    return _PIECES[name](*(own[part] for part in parts)) if parts[0] in own else None
+def _unpack_piece(name: str, meta: Mapping[str, Any], own: Mapping[str, Array]) -> Any:
+    parts, flags = _piece_parts(name), [] if name == "imputer" else [meta["unit_embedding"]]
+    return _PIECES[name](*(own[part] for part in parts), *flags) if parts[0] in own else None
 
 
 def _check_version(version: int) -> None:
@@ -283,8 +283,9 @@ def _check_view(
     }
     shapes |= {f"crowding.{other}": (rows,) for other in meta["crowding"]}
     for piece, outputs in (("residual", dimension), ("inverse_residual", inputs)):
-        bumps = _length(arrays.get(f"{piece}.widths"))
-        sizes = (bumps, dimension), (bumps,), (bumps, outputs)
+        bumps, rank = (_length(arrays.get(f"{piece}.{part}")) for part in ("widths", "axes"))
+        seen = _width(arrays.get(f"{piece}.basis"))
+        sizes = (dimension, seen), (bumps, seen), (bumps,), (bumps, rank), (rank, outputs)
         shapes |= zip(_piece_parts(piece), sizes, strict=True)
     for part, array in arrays.items():
         if array.shape != shapes[part] or not (dimension if part == "embedding" else array.size):

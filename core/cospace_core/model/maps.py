@@ -16,7 +16,7 @@ from cospace_core.numerics.parallel import blocks, parallel_map
 LOG_TOTAL = 1e4
 # Smaller bumps change nothing, and their products would be slow denormal numbers.
 LEAST_EXPONENT = -60.0
-# Up to this width double precision is cheap, and narrow bumps need it.
+# Rows of up to this width are points or measurements, and not embeddings.
 FEW_AXES = 16
 
 _SET_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -133,47 +133,51 @@ class Affine:
 
 @dataclass(frozen=True)
 class Residual:
-    """A smooth correction: `sum_j exp(-|z - centres[j]|^2 / widths[j]) * weights[j]`.
+    """A smooth correction: `sum_j exp(-|u - centres[j]|^2 / widths[j]) * weights[j] @ axes`.
 
-    z is a point of the common space. Shapes are centres (m, d), widths (m,) and weights (m, out).
-    As a step it adds the correction to z. Far from every centre it fades to nothing.
+    u is `z @ basis` for a point z of the common space, scaled to length 1 if `unit`. Shapes are
+    basis (d, k), centres (m, k), widths (m,), weights (m, r) and axes (r, out); a small k and r
+    make it cheap. As a step it adds the correction to z. Far from every centre it fades to nothing.
 
-    >>> Residual(np.zeros((1, 1)), np.ones(1), np.ones((1, 1)))(np.array([[0.0], [50.0]])).round(6)
+    >>> one = np.ones((1, 1))
+    >>> Residual(one, 0 * one, np.ones(1), one, one)(np.array([[0.0], [50.0]])).round(6)
     array([[ 1.],
            [50.]])
     """
 
+    basis: Array
     centres: Array
     widths: Array
     weights: Array
+    axes: Array
+    unit: bool = False
 
     def __call__(self, rows: Matrix) -> Matrix:
         return np.asarray(rows + self.correction(dense(rows)))
 
     def correction(self, points: Array) -> Array:
-        values = self.bumps(points) @ self.weights.astype(self.exponents[2].dtype, copy=False)
-        return np.asarray(values, points.dtype)
+        return np.asarray(self.bumps(points) @ self.weights @ self.axes, points.dtype)
 
     def bumps(self, points: Array) -> Array:
         """Each point's height on each bump, (n, m)."""
-        origin, size, exponents = self.exponents
+        origin, exponents = self.exponents
+        seen = points.astype(exponents.dtype, copy=False) @ self.basis
         lifted = np.ones((len(points), len(exponents)), exponents.dtype)
-        lifted[:, :-2] = (points - origin) / size
+        lifted[:, :-2] = (unit_rows(seen) if self.unit else seen) - origin
         lifted[:, -2] = squared_lengths(lifted[:, :-2])
         values: Array = lifted @ exponents
-        return np.asarray(np.exp(values.clip(LEAST_EXPONENT, 0, out=values), out=values))
+        # On a sphere, wide bumps are nowhere small.
+        if not self.unit or self.widths.min() * LEAST_EXPONENT > -4:
+            values.clip(LEAST_EXPONENT, 0, out=values)
+        return np.asarray(np.exp(values, out=values))
 
     @cached_property
-    def exponents(self) -> tuple[Array, float, Array]:
-        """An origin, a size, and E such that the exponents are `[u, |u|^2, 1] @ E`.
-
-        u is `(z - origin) / size`, so one matrix product gives them all, in any units.
-        """
-        origin, size = self.centres.mean(axis=0), float(np.sqrt(np.median(self.widths)))
-        centres = (self.centres - origin).astype(np.float64) / size
+    def exponents(self) -> tuple[Array, Array]:
+        """An origin, and E such that the exponents are `[v, |v|^2, 1] @ E` with v = u - origin."""
+        origin = self.centres.mean(axis=0)
+        centres = (self.centres - origin).astype(np.float64)
         terms = np.vstack([2 * centres.T, -np.ones(len(centres)), -squared_lengths(centres)])
-        dtype = np.float64 if centres.shape[1] <= FEW_AXES else self.weights.dtype
-        return origin, size, (terms * (size**2 / self.widths)).astype(dtype)
+        return origin, (terms / self.widths).astype(self.weights.dtype)
 
 
 @dataclass(frozen=True)
@@ -291,7 +295,7 @@ def apply_steps(
     inputs = [rows.shape[1], *(len(step.mean) for step in steps if isinstance(step, Affine))]
     width = columns if stays_sparse else max(columns, *inputs)
     # Bumps widen a block by their number, which narrow rows would not have allowed for.
-    most = 1024 if any(map(_has_bumps, steps)) else _BLOCK_VALUES
+    most = 256 if any(map(_has_bumps, steps)) else _BLOCK_VALUES
     parallel_map(map_block, blocks(rows.shape[0], min(max(128, _BLOCK_VALUES // width), most)))
     return mapped
 

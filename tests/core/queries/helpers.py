@@ -21,18 +21,19 @@ def plain_model(source, target, labels=None, hubness=False, ids=(None, None)):
     return Model("alignment", views, hubness)
 
 
-def flexible_model(axes=20):
+def flexible_model(columns=24, axes=20):
     """View `a` has every step that features can have. Also gives its rows."""
     rng = np.random.default_rng(0)
-    counts = rng.poisson(1.0, (40, 24)).astype(float)
+    counts = rng.poisson(1.0, (40, columns)).astype(float)
 
     def bumps(outputs):
-        centres = unit_rows(rng.normal(size=(7, axes)))
-        return Residual(centres, rng.uniform(1, 2, 7), 0.1 * rng.normal(size=(7, outputs)))
+        basis, centres, weights = (rng.normal(size=size) for size in ((axes, 5), (7, 5), (7, 3)))
+        widths, back = rng.uniform(1, 2, 7), 0.1 * rng.normal(size=(3, outputs))
+        return Residual(basis, unit_rows(centres), widths, weights, back, unit=True)
 
-    mean, projection = np.full(24, 0.1), rng.normal(size=(24, axes))
+    mean, projection = np.full(columns, 0.1), rng.normal(size=(columns, axes))
     view_map = ViewMap(mean, projection, True, True, log_input=True, residual=bumps(axes))
     view = fit_view(view_map, Table(counts))
-    view = replace(view, inverse_residual=bumps(24), unit_output=True, length=5.0)
+    view = replace(view, inverse_residual=bumps(columns), unit_output=True, length=5.0)
     views = {"a": view, "graph": rows_only_view(view.embedding)}
     return Model("alignment", views, verdict="ambiguous"), counts

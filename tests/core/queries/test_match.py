@@ -107,3 +107,14 @@ def test_evaluate_takes_pairs_by_id_and_skips_unknown_ones():
 def test_evaluate_never_assumes_that_unpaired_sets_are_in_order():
     with pytest.raises(InputError, match="Give pairs"):
         evaluate(plain_model(SOURCE, TARGET), ACROSS)
+
+
+def test_recall_is_measured_in_the_targets_own_coordinates():
+    narrow = ViewMap(np.zeros(20), np.eye(20, 3))
+    model = Model(
+        "alignment", {name: fit_view(narrow, Table(TARGET)) for name in ("source", "target")}
+    )
+    mapped = transform(model, "source", TARGET, to="target")
+    found = evaluate(model, ACROSS, Table(TARGET), Table(TARGET)).neighbor_recall_at_10
+    assert found == pytest.approx(neighbor_recall(mapped, TARGET, np.arange(300)))
+    assert found < 0.5

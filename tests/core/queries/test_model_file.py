@@ -102,8 +102,10 @@ def test_every_step_comes_back_and_does_what_its_formula_says():
     view = model.views["a"]
 
     def bumps(z, residual):
-        heights = np.exp(-cdist(z, residual.centres, "sqeuclidean") / residual.widths)
-        return heights @ residual.weights
+        heights = np.exp(
+            -(cdist(unit_rows(z @ residual.basis), residual.centres) ** 2) / residual.widths
+        )
+        return heights @ residual.weights @ residual.axes
 
     logs = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
     z = unit_rows((unit_rows(logs) - view.map.mean) @ view.map.projection)

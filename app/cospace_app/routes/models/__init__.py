@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-import numpy as np
 from fastapi import APIRouter, FastAPI
 from redis import RedisError
 
 from cospace_app.context import Service
 from cospace_app.routes.models import keeping, questions, transforming
 from cospace_app.routes.models.cache import ModelCache
-from cospace_core.numerics.neighbors import nearest
+from cospace_core.numerics.neighbors import load_kernels
 
 _SWEEP_SECONDS = 2
 
@@ -29,7 +28,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 async def _look_after(service: Service, cache: ModelCache) -> None:
     # Loads the compiled search, so that no query has to.
-    await service.offload(lambda: nearest(np.eye(2), np.eye(2), 1))
+    await service.offload(load_kernels)
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
         with suppress(RedisError):

@@ -1,7 +1,7 @@
 """Models that are loaded in this process. Redis still decides, each time, whether one exists."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Lock
 
 from fastapi import Request
@@ -10,6 +10,7 @@ from cospace_core.model.file import unpack_model
 from cospace_core.model.fitted import Model
 from cospace_worker.store import Store
 from cospace_worker.store.errors import StoreError
+from cospace_worker.store.models import ModelRecord
 
 _IDLE_SECONDS = 900
 _MOST_MODELS = 64
@@ -35,7 +36,10 @@ class ModelCache:
 
     def get(self, name: str) -> Model:
         """By a kept name or a job's id. This blocks."""
-        record = self._store.models.find(name)
+        return self.load(self._store.models.find(name))
+
+    def load(self, record: ModelRecord) -> Model:
+        name = record.name
         with self._lock:
             # What queries remember about a model is about as large again.
             entry = self._entries.pop(record.blob, None) or _Entry(name, 2 * record.bytes)
@@ -45,7 +49,9 @@ class ModelCache:
                 del self._entries[next(iter(self._entries))]
         with entry.loading:
             if entry.model is None:
-                entry.model = unpack_model(*self._store.blobs.load(record.blob))
+                model = unpack_model(*self._store.blobs.load(record.blob))
+                # A model of format 1 has its verdict only in its record.
+                entry.model = replace(model, verdict=model.verdict or record.summary["verdict"])
             return entry.model
 
     def sweep(self) -> None:

@@ -1,6 +1,7 @@
 """`match`, `classify` and `evaluate`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 
 from cospace_app.bodies import json_body, read_json
 from cospace_app.context import Context, Service
-from cospace_app.inputs import Data, Labels, load_table
-from cospace_app.routes.models.answers import check_limit, json_answer
-from cospace_app.routes.models.cache import models_of
+from cospace_app.inputs import Data, load_table
+from cospace_app.routes.models.answers import Names, check_embedded, check_limit, json_answer
+from cospace_app.routes.models.asking import ask_model
+from cospace_app.submission.inline import Labels
 from cospace_core.data.table import Id, Table, read_pairs
 from cospace_core.model.fitted import Model
 from cospace_core.model.queries.classify import classify, classify_cost
@@ -19,11 +21,12 @@ from cospace_core.model.queries.evaluate import Evaluation, evaluate
 from cospace_core.model.queries.match import match
 from cospace_core.model.queries.options import ClassifyOptions, EvaluateOptions, MatchOptions
 from cospace_core.model.queries.transform import find_view, in_fitted_order
-from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Matrix
 from cospace_core.schema import Options
 
 router = APIRouter()
 
+_FEW_ROWS = 2
 _SUPPORT = "For each query, from 0 to 1. Below 0.5, the other side has nothing like it."
 
 
@@ -77,7 +80,9 @@ class Labelled(BaseModel):
 async def match_rows(model: str, request: Request, context: Context) -> Response:
     """For each query, the nearest rows of another view."""
     body = await read_json(request, MatchRequest)
-    return await context.offload(lambda: _match(context, models_of(request).get(model), body), True)
+    # One or two rows against the fitted ones take milliseconds, and wait for no slot.
+    few = isinstance(body.data, Table) and body.data.rows <= _FEW_ROWS and body.corpus is None
+    return await ask_model(request, model, partial(_match, context, body=body), heavy=not few)
 
 
 @router.post(
@@ -89,16 +94,19 @@ async def match_rows(model: str, request: Request, context: Context) -> Response
 async def classify_rows(model: str, request: Request, context: Context) -> Response:
     """Labels for one view, from the labels of others."""
     body = await read_json(request, ClassifyRequest)
-    cache = models_of(request)
-    return await context.offload(lambda: _classify(context, cache.get(model), body), True)
+    return await ask_model(request, model, partial(_classify, context, body=body), heavy=True)
 
 
-@router.post("/{model}/evaluate", name="evaluate", openapi_extra=json_body(EvaluateRequest))
-async def evaluate_model(model: str, request: Request, context: Context) -> Evaluation:
+@router.post(
+    "/{model}/evaluate",
+    name="evaluate",
+    response_model=Evaluation,
+    openapi_extra=json_body(EvaluateRequest),
+)
+async def evaluate_model(model: str, request: Request, context: Context) -> Response:
     """Scores against known pairs or labels."""
     body = await read_json(request, EvaluateRequest)
-    cache = models_of(request)
-    return await context.offload(lambda: _evaluate(context, cache.get(model), body), True)
+    return await ask_model(request, model, partial(_evaluate, context, body=body), heavy=True)
 
 
 def _match(service: Service, model: Model, body: MatchRequest) -> Response:
@@ -108,17 +116,19 @@ def _match(service: Service, model: Model, body: MatchRequest) -> Response:
     check_limit(service, "max_reply_values", 3 * queries * min(body.k, rows))
     found = match(model, body.view, body.to, body.k, _values(data), _values(corpus))
     names = (corpus or model.views[body.to]).ids
-    ids = found.indices if names is None else _pick(names, found.indices)
-    return json_answer(found._asdict() | {"ids": ids})
+    ids = found.indices if names is None else Names(names, found.indices)
+    return json_answer(service, found._asdict() | {"ids": ids})
 
 
 def _classify(service: Service, model: Model, body: ClassifyRequest) -> Response:
     data = _load(service, model, body.view, body.data, "data")
     _check_classify(service, model, body, data)
-    return json_answer(vars(classify(model, body, _values(data))))
+    found = classify(model, body, _values(data))
+    labels = Names(found.labels, np.arange(len(found.labels)))
+    return json_answer(service, vars(found) | {"labels": labels})
 
 
-def _evaluate(service: Service, model: Model, body: EvaluateRequest) -> Evaluation:
+def _evaluate(service: Service, model: Model, body: EvaluateRequest) -> Response:
     data, corpus = _load_both(service, model, body)
     pairs = _dataset_pairs(service, body.pairs) if isinstance(body.pairs, str) else body.pairs
     queries, rows = _count(model, body.view, "view", data), _count(model, body.to, "to", corpus)
@@ -126,7 +136,8 @@ def _evaluate(service: Service, model: Model, body: EvaluateRequest) -> Evaluati
     check_limit(service, "max_reply_values", len(pairs or range(queries)) * min(max(body.k), rows))
     if model.views[body.to].labels and (body.labels or (data or model.views[body.view]).labels):
         _check_classify(service, model, ClassifyOptions(view=body.view, train_on=[body.to]), data)
-    return evaluate(model, body, data, corpus, pairs, body.labels)
+    scores = evaluate(model, body, data, corpus, pairs, body.labels)
+    return json_answer(service, scores.model_dump(mode="json"))
 
 
 def _check_classify(
@@ -147,7 +158,9 @@ def _load_both(
 def _load(service: Service, model: Model, view: str, data: Data | None, field: str) -> Table | None:
     if data is None:
         return None
-    return in_fitted_order(model, view, load_table(service.store, data, field), field)
+    table = in_fitted_order(model, view, load_table(service.store, data, field), field)
+    check_embedded(service, model, view, table, field)
+    return table
 
 
 def _values(table: Table | None) -> Matrix | None:
@@ -157,13 +170,6 @@ def _values(table: Table | None) -> Matrix | None:
 def _count(model: Model, view: str, field: str, given: Table | None) -> int:
     fitted = len(find_view(model, view, field).embedding)
     return fitted if given is None else given.rows
-
-
-def _pick(names: Sequence[Id], indices: Array) -> object:
-    """An array pays only where many ids are picked."""
-    if indices.size > len(names):
-        return np.array(names, object)[indices]
-    return [[names[index] for index in row] for row in indices.tolist()]
 
 
 def _dataset_pairs(service: Service, dataset: str) -> Sequence[tuple[Id, Id]]:

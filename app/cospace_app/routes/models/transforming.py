@@ -13,6 +13,7 @@ from cospace_app.bodies import BINARY, json_body, read_json, stream_body, valida
 from cospace_app.context import LIGHT_BYTES, Context, Service
 from cospace_app.inputs import Data, load_table
 from cospace_app.routes.models.answers import answer_file, check_limit, json_answer
+from cospace_app.routes.models.asking import ask_model, find_model, tagged
 from cospace_app.routes.models.cache import models_of
 from cospace_app.routes.models.npy_answer import NPY, NpyAnswer
 from cospace_app.routes.models.npy_body import NpyBody
@@ -55,17 +56,19 @@ async def transform_rows(
 
     An `.npy` body, or `Accept: application/x-npy`, gets `.npy` back.
     """
-    load = partial(models_of(request).get, model)
     in_query = {name: value for name, value in (("view", view), ("to", to)) if value is not None}
     if not request.headers.get("content-type", "").lower().startswith(_BINARY_TYPES):
         body = await read_json(request, TransformRequest)
         body = body.model_copy(update={"to": body.to or to})
         as_npy = NPY in request.headers.get("accept", "")
         heavy = isinstance(body.data, str) or 8 * body.data.rows * body.data.columns > LIGHT_BYTES
-        return await context.offload(lambda: _from_json(context, load(), body, as_npy), heavy)
+        answer = partial(_from_json, context, body=body, as_npy=as_npy)
+        return await ask_model(request, model, answer, heavy)
     options = validate(in_query, TransformOptions)
     async with stream_body(request) as chunks:
-        return await _from_npy(context, await context.offload(load), options, chunks)
+        record = await context.offload(partial(find_model, request, model))
+        loaded = await context.offload(partial(models_of(request).load, record))
+        return tagged(await _from_npy(context, loaded, options, chunks), record)
 
 
 def _from_json(service: Service, model: Model, body: TransformRequest, as_npy: bool) -> Response:
@@ -73,7 +76,7 @@ def _from_json(service: Service, model: Model, body: TransformRequest, as_npy: b
     if not as_npy:
         width = output_columns(model, body.view, rows.shape[1], body.to)
         check_limit(service, "max_reply_values", rows.shape[0] * width)
-        return json_answer({"data": transform(model, body.view, rows, body.to)})
+        return json_answer(service, {"data": transform(model, body.view, rows, body.to)})
     with answer_file(service) as file:
         answer = NpyAnswer(service, file, model, body, rows.shape, rows.dtype)
         for block in blocks(rows.shape[0], answer.piece_rows):

@@ -1,6 +1,7 @@
 """Scores a model against known pairs or labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -8,17 +9,20 @@ from pydantic import Field
 from cospace_core.data.join import join_views
 from cospace_core.data.table import Id, Label, Table, check_lengths, find_rows
 from cospace_core.errors import InputError
-from cospace_core.model.fitted import Model
+from cospace_core.model.fitted import FittedView, Model
+from cospace_core.model.maps import apply_steps
 from cospace_core.model.queries.classify import classify
 from cospace_core.model.queries.match import matcher_for
 from cospace_core.model.queries.options import ClassifyOptions, EvaluateOptions
 from cospace_core.model.queries.transform import embed_rows, find_view
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, Matrix, dense
 from cospace_core.numerics.metrics import foscttm, neighbor_recall, precision_at
 from cospace_core.schema import Report
 
 # FOSCTTM and recall are means, which this many pairs settle to a fraction of a point.
 _MEASURED_PAIRS = 5000
+# A copy of the target in its own coordinates may have this many values.
+_MOST_RESTORED = 1 << 26
 
 
 class Evaluation(Report):
@@ -31,7 +35,7 @@ class Evaluation(Report):
     )
     foscttm: float | None = Field(None, description="Share of rows closer than the partner.")
     neighbor_recall_at_10: float | None = Field(
-        None, description="Share of the partner's ten nearest rows that the query finds too."
+        None, description="Of the partner's ten nearest rows in `to`'s coordinates, those found."
     )
     accuracy: float | None = Field(None, description="Of `classify`, trained on view `to`.")
 
@@ -69,14 +73,42 @@ def evaluate(
     matcher = matcher_for(model, options.view, options.to, None if corpus is None else second)
     best = matcher.search(first[asked], max(options.k)).indices
     some = found[np.random.default_rng(0).permutation(len(found))[:_MEASURED_PAIRS]]
+    given = None if corpus is None else corpus.values
     return Evaluation(
         pairs=len(found),
         skipped=0 if pairs is None else len(pairs) - len(found),
         precision_at=precision_at(best, np.column_stack([positions, found[:, 1]]), options.k),
         foscttm=foscttm(first, second, some),
-        neighbor_recall_at_10=neighbor_recall(first[some[:, 0]], second, some[:, 1]),
+        neighbor_recall_at_10=own_space_recall(
+            model.views[options.to], first[some[:, 0]], some[:, 1], given
+        ),
         accuracy=accuracy,
     )
+
+
+def own_space_recall(
+    target: FittedView, queries: Array, partners: Array, corpus: Matrix | None = None
+) -> float:
+    """Of the ten rows nearest to each partner in the target's own coordinates, the share found.
+
+    `queries` are in the common space. `corpus` holds rows of the target as they were given. Without
+    it, the fitted rows are restored from the common space, which flatters a narrow one. So does a
+    target that has no coordinates, or too many to hold densely: the common space stands in.
+    """
+    columns = len(target.map.mean)
+    rows = len(target.embedding) if corpus is None else corpus.shape[0]
+    as_given = isinstance(corpus, np.ndarray)
+    if target.inverse is None or (not as_given and rows * columns > _MOST_RESTORED):
+        common = target.embedding if corpus is None else target.map.apply(corpus)
+        return neighbor_recall(queries, common, partners)
+    as_compared = target.map.input_steps
+    way_back = (*target.way_back, *as_compared)
+    if corpus is None:
+        linear = replace(target, inverse_residual=None).way_back
+        own = apply_steps((*linear, *as_compared), target.embedding, columns)
+    else:
+        own = apply_steps(as_compared, dense(corpus), columns)
+    return neighbor_recall(apply_steps(way_back, queries, columns), own, partners)
 
 
 def _side(model: Model, view: str, given: Table | None, view_field: str, field: str) -> Table:
