@@ -48,9 +48,10 @@ def test_a_file_shows_its_own_settings_and_outlasts_an_example(page, service, sa
     choose(page, service, samples / "source.npy")
     page.locator("#files summary").filter(has_text="200").click()
     shown = page.locator("#files label:visible span")
-    assert {"kind", "metric"} <= set(shown.all_inner_texts()) <= {"kind", "metric", "transpose"}
-    page.get_by_text("All read settings").click()
-    expect(page.get_by_label("separator")).to_be_visible()
+    expect(shown).to_have_text(["kind", "metric", "transpose"])
+    page.get_by_text("More read settings").click()
+    expect(page.get_by_label("row limit")).to_be_visible()
+    expect(page.get_by_label("separator")).to_be_hidden()
     page.get_by_text("A shape in two poses").click()
     expect(page.locator(".job-heading")).to_contain_text("shell.csv")
     expect(roles(page)).to_have_text(["source.npy", "source"])

@@ -37,6 +37,7 @@ def test_matches_are_shown_searched_and_saved(page, service):
     page.get_by_label("Search the matches").fill("T137")
     expect(matches.locator("tbody tr")).to_have_text([re.compile(r"^s137.*t137\d+%")])
     assert [row["target"] for row in saved_rows(page, "Save as CSV")] == names("t")
+    assert saved_rows(page, "Download source.embedding.csv")[13]["label"] == "13"
 
     page.get_by_label("colour by label").check()
     sides, labels = (page.locator(".legend:has(span)").nth(at).locator("path") for at in (0, 1))
@@ -94,6 +95,7 @@ def test_the_bad_view_of_three_is_named_by_its_file(page, service, tmp_path):
     run(page)
     expect(page.locator(".verdict .fact")).to_have_text([re.compile("^噪声 shows no relation")])
     expect(card(page, "Views").locator("td:first-child")).to_have_text(list(tables))
+    assert [row["label"] for row in saved_rows(page, "Download consensus.csv")] == LABELS
 
 
 def test_old_jobs_can_be_reached_and_a_deleted_one_says_so(page, service):

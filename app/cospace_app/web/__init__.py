@@ -2,12 +2,14 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
 from cospace_app.readers import ReadOptions
+from cospace_app.readers.dispatch import options_of
+from cospace_app.readers.options import Format
 from cospace_app.web.examples import EXAMPLES
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.data.views import ViewOptions
@@ -53,10 +55,8 @@ def catalog() -> dict[str, Any]:
     }
     return {
         "options": {name: kind.model_json_schema()["properties"] for name, kind in classes.items()},
-        "examples": [
-            {"name": name, "kind": example.kind, "title": example.title, "about": example.about}
-            for name, example in EXAMPLES.items()
-        ],
+        "formats": {format: options_of(format) for format in get_args(Format)},
+        "examples": [example.outline | {"name": name} for name, example in EXAMPLES.items()],
     }
 
 

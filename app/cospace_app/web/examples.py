@@ -1,8 +1,8 @@
 """The page's examples, generated as the CSV files that a user might bring."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -12,10 +12,18 @@ from cospace_core.numerics.arrays import Array
 
 @dataclass(frozen=True)
 class Example:
+    """`options` are those of the job, and `view` those of each of its views."""
+
     kind: Literal["alignment", "embedding"]
     title: str
     about: str
     make: Callable[[Generator], dict[str, str]]
+    options: dict[str, Any] = field(default_factory=dict)
+    view: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def outline(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "make"}
 
     def files(self) -> dict[str, str]:
         """Each file's name and text, the same every time."""

@@ -41,14 +41,15 @@ export async function getMatches(job, query, signal) {
   return { rows: await reply.json(), total: Number(reply.headers.get("X-Total-Count")) };
 }
 
-export async function download(path, filename) {
+// With `file`, that is sent, and the answer is saved.
+export async function download(path, filename, file) {
+  const reply = await request(path, file && { method: "POST", body: file });
   // A link streams to disk at any size, but cannot carry the key or report a refusal.
-  const reply = await request(path);
-  const keyed = currentKey() !== null;
-  if (!keyed) await reply.body.cancel();
-  const href = keyed ? URL.createObjectURL(await reply.blob()) : path;
+  const direct = !file && currentKey() === null;
+  if (direct) await reply.body.cancel();
+  const href = direct ? path : URL.createObjectURL(await reply.blob());
   element("a", { href, download: filename }).click();
-  if (keyed) setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  if (!direct) setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 async function refusal(reply) {

@@ -2,7 +2,8 @@
 
 import { download, jobPath } from "./api.js";
 import { alertLine, button, card, element, reporting } from "./dom.js";
-import { viewTitle } from "./words.js";
+import { chooseFile } from "./upload.js";
+import { stem, viewTitle } from "./words.js";
 
 const ARRAY_FORMATS = ["csv", "npy", "parquet", "vec"];
 const MATCH_FORMATS = ["csv", "json", "parquet"];
@@ -24,14 +25,14 @@ export function downloadsCard(job) {
       { class: look, "aria-label": `Download ${filename}` },
     );
   const row = (title, links) => element("li", {}, element("span", {}, title), links);
-  const array = (name, title, stem) => {
-    const path = (format) => `${jobPath(job.id, "arrays", name)}?format=${format}`;
-    const links = ARRAY_FORMATS.map((format) => link(format, path(format), `${stem}.${format}`));
+  const array = (name, title, base) => {
+    const path = (format) => `${jobPath(job.id, "arrays", name)}?format=${format}&labels=true`;
+    const links = ARRAY_FORMATS.map((format) => link(format, path(format), `${base}.${format}`));
     return row(title, links);
   };
-  const matches = (view, stem) => {
-    const to = (format) => link(format, matchesPath(job, view, format), `${stem}.${format}`);
-    return row(stem.replace(".", " "), MATCH_FORMATS.map(to));
+  const matches = (view, base) => {
+    const to = (format) => link(format, matchesPath(job, view, format), `${base}.${format}`);
+    return row(base.replace(".", " "), MATCH_FORMATS.map(to));
   };
   const views = job.views.map(({ name }) => [name, viewTitle(job, name)]);
   const rows = [
@@ -41,6 +42,7 @@ export function downloadsCard(job) {
         : views.slice(1).map(([name, title]) => matches(name, `${title}.matches`))),
     views.map(([name, title]) => array(`${name}.embedding`, title, `${title}.embedding`)),
     "consensus" in job.result.arrays && array("consensus", "consensus", "consensus"),
+    annotatable(job).map(([title, query]) => row(title, annotateButton(job, query, failure))),
     row("model", link("npz", `v1/models/${job.result.model}/file`, "model.npz")),
   ];
   return card(
@@ -50,4 +52,22 @@ export function downloadsCard(job) {
     link("Everything, as a zip file", jobPath(job.id, "bundle"), `${job.id}.zip`, "wide"),
     failure,
   );
+}
+
+// Views that were split off one file go back into it together.
+function annotatable(job) {
+  const views = job.views.filter(({ read }) => read?.format === "h5ad");
+  if (views.some(({ name }) => `${name}.rows` in job.result.arrays)) return [["all sets", ""]];
+  return views.map(({ name }) => [viewTitle(job, name), `?view=${name}`]);
+}
+
+// The service keeps only a file's numbers, so it needs the file again.
+function annotateButton(job, query, failure) {
+  const path = jobPath(job.id, "h5ad") + query;
+  const save = ({ file }) => download(path, `${stem(file.name)}.cospace.h5ad`, file);
+  const title = "Choose the file again, and get it back with the embedding in obsm.";
+  return button("add to its h5ad", () => chooseFile(reporting(failure, save)), {
+    class: "link",
+    title,
+  });
 }

@@ -43,7 +43,7 @@ export class SetEntry extends Entry {
   constructor(form, origin, view = {}) {
     super();
     this.form = form;
-    this.upload = new Upload(origin, form.schemas.read, () => form.redraw());
+    this.upload = new Upload(origin, form.schemas, () => form.redraw());
     this.fields = new Fields(form.schemas.view, view);
     this.fields.node.addEventListener("change", () => form.redraw());
     this.toPairs = button("Use as known pairs", () => form.asPairs(this), { class: "link" });
@@ -74,7 +74,7 @@ export class SetEntry extends Entry {
   }
 
   #setFeatures(origin) {
-    this.#features = origin ? new Upload(origin, this.form.schemas.read) : null;
+    this.#features = origin ? new Upload(origin, this.form.schemas) : null;
     const add = () => chooseFile((chosen) => this.#setFeatures(chosen));
     const action = origin
       ? button(`Remove ${this.#features.filename}`, () => this.#setFeatures(null), {
@@ -93,7 +93,7 @@ export class PairsEntry extends Entry {
   constructor(form, origin, between = []) {
     super();
     Object.assign(this, { pairs: origin.pairs, between });
-    this.upload = origin.pairs ? null : new Upload(origin, form.schemas.read, () => form.redraw());
+    this.upload = origin.pairs ? null : new Upload(origin, form.schemas, () => form.redraw());
     this.#between.addEventListener("change", () => {
       this.between = this.#ends.map((end) => form.sets[end.value]);
     });

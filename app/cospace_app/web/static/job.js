@@ -9,7 +9,7 @@ import { counted, jobTitle, percent } from "./words.js";
 
 const unfinished = (job) => job.status === "queued" || job.status === "running";
 
-// `page` is {stage, form, catalog, signal}. This rejects once the job is gone.
+// `page` is {stage, form, signal}. This rejects once the job is gone.
 export async function followJob(id, page) {
   const { stage, signal } = page;
   let job = await getJson(jobPath(id), { signal });

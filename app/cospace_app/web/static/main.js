@@ -10,7 +10,7 @@ import { sendFile } from "./upload.js";
 import { viewNames } from "./words.js";
 
 const catalog = await getJson("web/catalog");
-const form = new JobForm(catalog.options);
+const form = new JobForm({ ...catalog.options, formats: catalog.formats });
 let current = new AbortController();
 
 async function route() {
@@ -22,7 +22,7 @@ async function route() {
   refreshRecent();
   if (!id) return show(byId("stage"), welcome());
   try {
-    await followJob(id, { stage: byId("stage"), form, catalog, signal });
+    await followJob(id, { stage: byId("stage"), form, signal });
   } catch (error) {
     if (signal.aborted) return;
     current.abort();
@@ -35,13 +35,13 @@ async function route() {
 }
 
 // The form, and any files in it, are left alone.
-async function runExample({ name, kind, view }) {
+async function runExample({ name, kind, view, options }) {
   const texts = Object.entries(await getJson(`web/examples/${name}`));
   const sided = kind === "alignment" && texts.length === 2;
   const names = sided ? SIDES : viewNames(texts.map(([filename]) => filename));
   const sent = await Promise.all(texts.map(([file, text]) => sendFile(new File([text], file))));
   const views = sent.map(({ id }, index) => ({ name: names[index], data: id, ...view }));
-  await submit({ kind, views });
+  await submit({ kind, views, options });
 }
 
 function welcome() {

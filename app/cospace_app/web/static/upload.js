@@ -5,17 +5,8 @@ import { button, element, show } from "./dom.js";
 import { Fields } from "./fields.js";
 import { count, counted } from "./words.js";
 
-const COLUMNS = ["id_column", "label_column", "group_column", "ignore_columns", "transpose"];
-// The read options that are worth showing for a format, before the user asks for all.
-const USUAL = [
-  [/^(table|jsonl?)$/, COLUMNS],
-  [/^xlsx$/, ["sheet", ...COLUMNS]],
-  [/^(parquet|arrow)$/, ["key", ...COLUMNS]],
-  [/^(npz|mat|hdf5|h5ad|safetensors)$/, ["key", "id_column", "label_column", "group_column"]],
-  [/^(npy|npz|mat|mtx|hdf5)$/, ["transpose"]],
-  [/^(pdb|mmcif)$/, ["model", "chain"]],
-  [/vec|faiss/, ["row_limit"]],
-];
+// Read options that an ordinary file does not need. They wait behind a link.
+const RARE = /^(format|encoding|separator|decimal|header|skip_rows|pairs|weight_column|row_limit)$/;
 
 export function sendFile(file, options = {}, signal = null) {
   const query = new URLSearchParams({ filename: file.name, ...options });
@@ -35,12 +26,17 @@ export class Upload {
   status = element("p");
   dataset = null;
   busy = true;
-  #all = button("All read settings", () => this.#showSettings(true), { class: "link" });
+  #all = button("More read settings", () => this.#showSettings(true), { class: "link" });
   #latest = new AbortController();
   #reading;
 
-  constructor(origin, schema, onRead = () => {}) {
-    Object.assign(this, { origin, onRead, fields: new Fields(schema, origin.reading) });
+  constructor(origin, schemas, onRead = () => {}) {
+    Object.assign(this, {
+      origin,
+      schemas,
+      onRead,
+      fields: new Fields(schemas.read, origin.reading),
+    });
     this.fields.node.addEventListener("change", () => this.#read());
     this.settings = element("div", {}, this.fields.node, this.#all);
     this.#showSettings(false);
@@ -116,13 +112,15 @@ export class Upload {
   // A refusal names the options that would settle it.
   #showSettings(all) {
     const read = this.dataset?.read ?? {};
-    const usual = USUAL.filter(([formats]) => formats.test(read.format)).flatMap(([, it]) => it);
-    const named = this.status.className === "error" ? this.status.textContent.split(/\W+/) : [];
+    const applying = this.schemas.formats[read.format];
+    const offered = (name) =>
+      this.#all.hidden
+        ? !applying || applying.includes(name)
+        : applying?.includes(name) && !RARE.test(name);
+    const named = this.dataset ? [] : this.status.textContent.split(/\W+/);
     this.settings.hidden = !this.origin.file;
     this.#all.hidden ||= all;
-    this.fields.showOnly(
-      (name, value) => this.#all.hidden || value || usual.includes(name) || named.includes(name),
-    );
+    this.fields.showOnly((name, value) => value || offered(name) || named.includes(name));
     this.fields.suggest(read);
   }
 }
