@@ -1,5 +1,7 @@
 """The entry of the `cospace` command."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -18,6 +20,7 @@ _COMMANDS = {
     "serve": "serve",
     "worker": "serve",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
@@ -30,10 +33,18 @@ def main() -> None:
     app.callback()(_cospace)
     # Importing only the command that was asked for keeps the start quick.
     asked = [name for name in sys.argv[1:2] if name in _COMMANDS]
+    if asked and _COMMANDS[asked[0]] != "serve":
+        _collect_seldom()
     for name in asked or _COMMANDS:
         module = import_module(f"cospace_app.cli.{_COMMANDS[name]}")
         app.command(name)(getattr(module, name.replace("-", "_")))
     app(prog_name="cospace")
+
+
+def _collect_seldom() -> None:
+    """Imports make many objects and no garbage, yet looking for it is a fifth of a small job."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _cospace() -> None:
