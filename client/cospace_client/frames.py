@@ -4,7 +4,8 @@ The readers then decide which columns are features, so a frame and its file give
 """
 
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,13 +32,37 @@ def to_arrow(frame: Any, name: str) -> Any:
 
     if not hasattr(frame, "index"):
         return frame.to_arrow() if hasattr(frame, "to_arrow") else frame
+    names = list(map(str, frame.columns))
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise CospaceError("bad_data", f"{name} has several columns called {repeated!r}.")
+    # pyarrow spends 0.1 ms on each column of a frame, so plain floats are handed over as arrays.
+    types = frame.dtypes.to_numpy()
+    plain = np.array([it in (np.float32, np.float64) for it in types], bool)
+    rest = frame.iloc[:, ~plain].set_axis(np.array(names, object)[~plain], axis=1)
     try:
-        named = frame.set_axis(list(map(str, frame.columns)), axis=1)
-        return pa.Table.from_pandas(named, preserve_index=not counts_rows(frame), nthreads=1)
+        table = pa.Table.from_pandas(rest, preserve_index=not counts_rows(frame), nthreads=1)
     except (pa.ArrowException, ValueError, TypeError) as error:
         cause = "; ".join(map(str, reversed(error.args)))[:300]
-        detail = f"{name} needs columns of one type each, with names that differ ({cause})."
+        detail = f"{name} needs columns of one type each ({cause})."
         raise CospaceError("bad_data", detail) from None
+    columns = dict.fromkeys(names) | dict(zip(table.column_names, table.columns, strict=True))
+    for dtype in set(types[plain]):
+        own = np.flatnonzero([it == dtype for it in types])
+        block = np.ascontiguousarray(frame.iloc[:, own].to_numpy().T)
+        columns |= {names[at]: pa.array(it) for at, it in zip(own, block, strict=True)}
+    return pa.table(columns, metadata=table.schema.metadata)
+
+
+def bare_rows(data: Any, names: Sequence[str] | None) -> Any:
+    """The numbers of a frame that has just these columns, which spares it the readers.
+
+    Other data comes back as it is.
+    """
+    if names and is_frame(data) and hasattr(data, "to_numpy") and list(data.columns) == list(names):
+        rows = data.to_numpy()
+        return rows if rows.dtype.kind in "biuf" else data
+    return data
 
 
 def counts_rows(frame: Any) -> bool:

@@ -119,6 +119,11 @@ class Model(ABC):
     def _save(self, path: FilePath, query: Json) -> Path: ...
 
 
+def needs_ids(question: str, field: str) -> bool:
+    """Whether the answer depends on the ids of the rows in this field."""
+    return question == "evaluate" or field == "corpus"
+
+
 def _rows(**named: Data) -> Json:
     """Those that were given, with one vector as one row."""
     return {

@@ -12,7 +12,7 @@ from cospace_client import frames
 from cospace_client.binary import NPY, arrow_body, npy_body, read_npy, sparse_body
 from cospace_client.errors import ServiceError
 from cospace_client.inputs import Dataset, Loader, is_array
-from cospace_client.model import Model
+from cospace_client.model import Model, needs_ids
 from cospace_client.plain import Array, FilePath, Json, ending
 from cospace_client.result import Result
 from cospace_client.session import Body, Reply, Session, read_json, route, saver, unless_gone
@@ -79,7 +79,8 @@ class RemoteModel(Model):
         return self._send("POST", ["transform"], read_npy, body, Accept=NPY)
 
     def _ask(self, question: str, rows: Json, pairs: Any = None, **fields: Any) -> Json:
-        fields |= {name: self._reference(data, name) for name, data in rows.items()}
+        for name, data in rows.items():
+            fields[name] = self._reference(data, name, needs_ids(question, name))
         fields["pairs"] = self._uploader.pairs(pairs, "pairs")
         return self._send("POST", [question], read_json, Body.of_json(fields))
 
@@ -113,15 +114,16 @@ class RemoteModel(Model):
             )
             raise ServiceError(error.code, detail, error.status) from None
 
-    def _reference(self, data: Any, name: str) -> Any:
+    def _reference(self, data: Any, name: str, ids: bool = False) -> Any:
         frame = frames.is_frame(data) and hasattr(data, "to_numpy")
+        frame = frame and (not ids or frames.counts_rows(data))
         if (frame or is_array(data)) and np.prod(data.shape) <= _INLINE_VALUES:
-            rows = np.asarray(data)
+            rows = data.to_numpy() if frame else data
             if rows.dtype.kind in "biuf" and np.isfinite(rows).all():
                 if not frame:
                     return rows.astype(np.float64)
                 # Only the readers can tell whether whole numbers are features, ids or labels.
-                if rows.dtype == np.float64 and (rows % 1).any(axis=0).all():
+                if (rows % 1).any(axis=0).all():
                     return {"columns": list(map(str, data.columns)), "data": rows}
         return self._uploader.reference(data, name)
 

@@ -84,6 +84,11 @@ def _alignment(report: Json) -> Iterator[Fact]:
         yield "anchors", ", ".join(counts)
         if (precision := anchors["precision_at_1"]) is not None:
             yield "", f"precision@1 {precision:.1%} on {anchors['heldout']:,} held out"
+    if migration := report.get("migration"):
+        ways = ("mapped_index", "mapped_queries", "half_migrated", "old_model")
+        recalls = (f"{way.replace('_', ' ')} {migration[way]['recall']:.0%}" for way in ways)
+        yield "recall@10", f"among {migration['corpus_size']:,} rows: {', '.join(recalls)}"
+        yield from (("", advice) for advice in migration["advice"])
 
 
 def _embedding(report: Json) -> Iterator[Fact]:

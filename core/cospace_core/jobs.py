@@ -18,7 +18,7 @@ import numpy as np
 
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.data.naming import view_name
-from cospace_core.data.table import Id, Label, Table, check_lengths
+from cospace_core.data.table import Id, Label, Table, check_lengths, with_row_names
 from cospace_core.data.views import View, ViewOptions
 from cospace_core.errors import InputError
 from cospace_core.fusion.options import EmbeddingOptions
@@ -122,13 +122,15 @@ class Job:
         return tables["source"], tables["target"]
 
     def _views(self, tables: Mapping[str, Table]) -> list[View]:
+        own = [tables[name] for name in self.view_names]
+        own = with_row_names(own) if self.kind == "embedding" else own
         return [
             View(
-                tables[name],
+                table,
                 ViewOptions(**{**self.inputs[name].view, "name": name}),
                 tables.get(f"{name}.{FEATURES}"),
             )
-            for name in self.view_names
+            for name, table in zip(self.view_names, own, strict=True)
         ]
 
     def _anchors(self, tables: Mapping[str, Table]) -> dict[tuple[str, str], Table]:

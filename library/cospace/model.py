@@ -1,14 +1,14 @@
 """A model that is held in this process."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from cospace.errors import InputError, refusals
 from cospace.loading import Reader, validated
 from cospace.threads import own_threads
-from cospace_client import Model
+from cospace_client import Model, frames
 from cospace_client.inputs import Data
+from cospace_client.model import needs_ids
 from cospace_client.plain import Array, FilePath, Json, whole_file
 from cospace_core.data.table import Table, read_pairs
 from cospace_core.model import fitted
@@ -58,7 +58,10 @@ class LocalModel(Model):
     def _ask(self, question: str, rows: Json, pairs: Any = None, **fields: Any) -> Json:
         with refusals(), own_threads():
             owners = {"data": fields["view"], "corpus": fields.get("to", "")}
-            tables = {name: self._table(owners[name], it, name) for name, it in rows.items()}
+            tables = {
+                name: self._table(owners[name], it, name, needs_ids(question, name))
+                for name, it in rows.items()
+            }
             data, corpus = tables.get("data"), tables.get("corpus")
             if question == "match":
                 return self._match(validated(MatchOptions, fields), data, corpus)
@@ -106,7 +109,7 @@ class LocalModel(Model):
     def _save(self, path: FilePath, query: Json) -> Path:
         with refusals(), whole_file(path) as file:
             if query["format"] == "onnx":
-                to_onnx = import_module("cospace_core.model.onnx").to_onnx
+                from cospace_core.model.onnx import to_onnx
 
                 asked = validated(TransformOptions, {it: query.get(it) for it in ("view", "to")})
                 file.write(to_onnx(self._model, asked.view, asked.to))
@@ -114,7 +117,10 @@ class LocalModel(Model):
                 write_model(self._model if query["rows"] else without_rows(self._model), file)
         return Path(path)
 
-    def _table(self, view: str, data: Data, field: str) -> Table:
+    def _table(self, view: str, data: Data, field: str, ids: bool = False) -> Table:
+        """`ids` says whether the answer depends on the rows' ids."""
+        if not ids and view in self._model.views:
+            data = frames.bare_rows(data, self._model.views[view].column_names)
         if not isinstance(data, Table):
             reader = Reader()
             data = reader.find(reader.reference(data, field)).table

@@ -123,3 +123,17 @@ def test_transform_pairs_columns_by_name(service, folder):
     for name in ("model.npz", model.name):
         cospace(f"transform {name} reversed.csv --view b -o new.npy --force", service.url)
         assert np.load("new.npy") == pytest.approx(expected)
+
+
+def test_a_store_of_shards_is_mapped_and_resumed(service):
+    store = service.settings["transform_roots"] / "cli-shards"
+    store.mkdir(parents=True)
+    for number in range(2):
+        np.save(store / f"{number}.npy", NEW)
+    with Client(service.url) as client:
+        model = client.align(SHAPE, MOVED).model
+        command = f"transform-store {model.name} {store} {store}-new --view source --to target"
+        assert "10 rows in 2 shards" in cospace(command, service.url).stdout
+        assert np.load(f"{store}-new/1.npy") == pytest.approx(NEW @ TURN + 5, abs=0.01)
+        paths = {"input": store, "output": f"{store}-new", "if_exists": "skip"}
+        assert client.transform_store(model, view="source", to="target", **paths)["skipped"] == 2

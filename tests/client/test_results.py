@@ -103,3 +103,14 @@ def test_a_short_timeout_does_not_end_a_long_wait(start_service):
     )
     with pytest.raises(TimeoutError, match="queued"):
         job.wait(timeout=1.5)
+
+
+def test_a_handle_notices_that_its_name_has_passed_on(client, result):
+    kept = result.model.keep("client-passed")
+    other = client.model("client-passed")
+    other.describe()
+    client.align(SHAPE, MOVED, seed=4).model.keep("client-passed")
+    for use in (lambda: kept.transform("source", NEW), other.delete):
+        with pytest.raises(ServiceError, match="belongs to another model"):
+            use()
+    assert client.model("client-passed").transform("source", NEW).shape == NEW.shape

@@ -76,7 +76,7 @@ def test_the_files(results, tmp_path):
     assert written[0] == written[1]
 
 
-@pytest.mark.parametrize("rows", [True])
+@pytest.mark.parametrize("rows", [True, False])
 def test_either_model_file_loads(results, tmp_path, rows):
     for result in results:
         model = cospace.load(result.model.save(tmp_path / "model.npz", rows=rows))
@@ -128,3 +128,25 @@ def test_refusals(solver, sets, options, code, message):
     with pytest.raises(CospaceError, match=message) as caught:
         solver.align(*sets, **options)
     assert caught.value.code == code
+
+
+def test_an_h5ad_file_comes_back_with_the_embedding(solver, tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "cells.h5ad", "w") as file:
+        file["X"], file["obs/_index"] = SHAPE, names("cell")
+    result = solver.align(tmp_path / "cells.h5ad", MOVED)
+    with h5py.File(result.save_h5ad(tmp_path / "cells.h5ad", tmp_path / "new.h5ad")) as file:
+        assert np.array_equal(file["obsm/X_cospace"], result.embedding("source"))
+        assert np.array_equal(file["X"], SHAPE)
+    with pytest.raises(CospaceError, match=r"not an \.h5ad file"):
+        result.save_h5ad(write_csv(tmp_path / "a.csv", SHAPE), tmp_path / "other.h5ad")
+    assert not (tmp_path / "other.h5ad").exists()
+
+
+def test_the_onnx_graph(results, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    for result in results:
+        path = result.model.save(tmp_path / "map.onnx", view="source", to="target")
+        session = runtime.InferenceSession(path)
+        (mapped,) = session.run(None, {session.get_inputs()[0].name: NEW.astype(np.float32)})
+        assert mapped == pytest.approx(result.model.transform("source", NEW, "target"), abs=1e-4)
