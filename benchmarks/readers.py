@@ -15,16 +15,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import faiss
 import gemmi
 import h5py
+import ml_dtypes
 import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+import safetensors.numpy
 import scipy.io
 import scipy.sparse as sp
+import trimesh
 from python_calamine import CalamineWorkbook
 
 from cospace_app.exports.formats import ExportFormat
@@ -34,7 +38,7 @@ from cospace_app.readers import read_file
 from cospace_core.numerics.arrays import Array
 
 SMALL = (200, 3)
-LINE = "{:<11}{:>15}{:>10}{:>10}{:>7}  {}"
+LINE = "{:<15}{:>15}{:>10}{:>10}{:>7}  {}"
 
 
 @dataclass(frozen=True)
@@ -73,13 +77,6 @@ def arrow_csv(path: Path, skip: int = 0, separator: str = ",", decimal: str = ".
 def arrow_parquet(path: Path) -> object:
     table = pq.read_table(path, use_threads=False)
     return table["id"].to_pylist(), table["vector"].combine_chunks().flatten().to_numpy()
-
-
-def write_json_lines(path: Path, values: Array) -> None:
-    records = ({"id": f"w{row}", "vector": vector} for row, vector in enumerate(values))
-    path.write_bytes(
-        b"\n".join(orjson.dumps(r, option=orjson.OPT_SERIALIZE_NUMPY) for r in records)
-    )
 
 
 def orjson_lines(path: Path) -> object:
@@ -136,6 +133,44 @@ def calamine_xlsx(path: Path) -> object:
     return np.array(sheet.to_python()[1:])
 
 
+def write_bfloat16(path: Path, values: Array) -> None:
+    safetensors.numpy.save_file({"X": values.astype(ml_dtypes.bfloat16)}, path)
+
+
+def write_fvecs(path: Path, values: Array) -> None:
+    np.insert(values.view(np.int32), 0, values.shape[1], axis=1).tofile(path)
+
+
+def numpy_fvecs(path: Path) -> object:
+    words = np.fromfile(path, np.int32)
+    return words.reshape(-1, words[0] + 1)[:, 1:].copy().view(np.float32)
+
+
+def write_arrow(path: Path, values: Array) -> None:
+    table = pa.table({"v": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])})
+    with pa.ipc.new_file(path, table.schema) as writer:
+        writer.write_table(table, 1000)
+
+
+def arrow_ipc(path: Path) -> object:
+    return pa.ipc.open_file(path).read_all()["v"].combine_chunks().flatten().to_numpy()
+
+
+def write_faiss(path: Path, values: Array) -> None:
+    index = faiss.IndexFlatIP(values.shape[1])
+    index.add(values)
+    faiss.write_index(index, str(path))
+
+
+def write_mesh(path: Path, values: Array) -> None:
+    faces = np.arange(len(values) - 2)[:, None] + np.arange(3)
+    trimesh.Trimesh(values, faces, process=False).export(path)
+
+
+def trimesh_vertices(path: Path) -> object:
+    return trimesh.load_mesh(path, process=False).vertices
+
+
 CASES = [
     Case("ids.csv", partial(exported, "csv"), "pyarrow", arrow_csv),
     Case("tall.csv", partial(exported, "csv"), "pyarrow", arrow_csv, (500_000, 3)),
@@ -167,7 +202,7 @@ CASES = [
         sp.load_npz,
     ),
     Case("a.parquet", partial(exported, "parquet"), "pyarrow", arrow_parquet, (100_000, 384)),
-    Case("a.jsonl", write_json_lines, "orjson", orjson_lines, (10_000, 300)),
+    Case("a.jsonl", partial(exported, "jsonl"), "orjson", orjson_lines, (10_000, 300)),
     Case(
         "a.xlsx",
         lambda path, values: pd.DataFrame(values).add_prefix("x").to_excel(path, index=False),
@@ -183,6 +218,26 @@ CASES = [
     ),
     Case("a.h5ad", write_h5ad, "h5py", h5py_h5ad, (100_000, 384)),
     Case("a.pdb", write_pdb, "gemmi", gemmi_pdb, (100_000, 3)),
+    Case(
+        "a.safetensors",
+        write_bfloat16,
+        "safetensors",
+        lambda path: safetensors.numpy.load_file(path)["X"].astype(np.float32),
+        (100_000, 384),
+    ),
+    Case("a.fvecs", write_fvecs, "numpy", numpy_fvecs, (100_000, 384)),
+    Case("a.arrow", write_arrow, "pyarrow", arrow_ipc, (100_000, 384)),
+    Case(
+        "a.faiss",
+        write_faiss,
+        "faiss",
+        lambda path: faiss.read_index(str(path)).reconstruct_n(),
+        (100_000, 384),
+    ),
+    *(
+        Case(f"a.{ending}", write_mesh, "trimesh", trimesh_vertices, (200_000, 3))
+        for ending in ("ply", "obj", "off")
+    ),
 ]
 
 

@@ -3,6 +3,7 @@ import io
 import json
 import tracemalloc
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -115,3 +116,20 @@ def test_a_bundle_is_a_flat_zip():
         assert archive.namelist() == ["a.txt", ".._b.npy"]
         assert archive.read("a.txt") == b"onetwo"
         assert archive.testzip() is None
+
+
+@pytest.mark.parametrize("format", ["json", "jsonl", "csv", "parquet"])
+def test_labels_and_ids_past_64_bits_are_written_whole(tmp_path, format):
+    ids, labels = [2**64, -(2**70), 3], ["=a", None, "b"]
+    content = b"".join(export(replace(Rows.of(np.eye(3) / 2, ids), labels=labels), format))
+    found = {
+        "json": lambda: json.loads(content)["ids"],
+        "jsonl": lambda: [json.loads(line)["id"] for line in content.splitlines()],
+        "csv": lambda: pd.read_csv(io.BytesIO(content), dtype=str)["id"],
+        "parquet": lambda: pd.read_parquet(io.BytesIO(content))["id"],
+    }[format]()
+    assert list(map(int, found)) == ids
+    (tmp_path / "a").write_bytes(
+        b"".join(export(replace(Rows.of(np.eye(3) / 2), labels=labels), format))
+    )
+    assert read_file(tmp_path / "a", f"a.{format}")[0].labels == labels

@@ -176,3 +176,87 @@ def test_a_missing_extra_says_what_to_install(refusal, monkeypatch, h5ad):
 
 def test_a_setting_that_does_not_apply_is_noted(read):
     assert "'sheet'" in read(saved(np.save, VALUES), sheet="One")[1].notes[0]
+
+
+def test_matrices_inside_structs_and_cells_are_keys(read, refusal):
+    views = np.empty((1, 2), object)
+    views[0] = [VALUES, sp.csc_array(VALUES[:, :3])]
+    content = saved(scipy.io.savemat, {"X": views, "Y": np.array([[1.0, 2.0] * 3]).T})
+    assert "'X{1}', 'X{2}'. Choose one with `key`" in refusal(content)
+    assert read(content, key="X{2}")[0].values.shape == (6, 3)
+    table, report = read(saved(scipy.io.savemat, {"data": {"X": VALUES, "y": [1, 2] * 3}}))
+    assert (table.values.tolist(), table.labels, report.key) == (
+        VALUES.tolist(),
+        [1, 2] * 3,
+        "data/X",
+    )
+
+
+def test_labels_are_not_taken_for_a_matrix_that_cannot_be_read(refusal):
+    ragged = np.array([np.ones(row + 1) for row in range(6)], object)
+    assert "'y', 'X'" in refusal(saved(np.savez, X=ragged, y=np.arange(6)))
+
+
+def test_matlab_7_3_text_and_cells(read, refusal, tmp_path):
+    def put(name, array, kind, dtype=None):
+        dataset = file.create_dataset(name, data=np.array(array, dtype).T, dtype=dtype)
+        dataset.attrs["MATLAB_class"] = np.bytes_(kind)
+        return dataset.ref
+
+    with h5py.File(tmp_path / "a", "w", userblock_size=512) as file:
+        views = [put(f"#refs#/{n}", VALUES[:, :n], "double") for n in (4, 2)]
+        names = [put(f"#refs#/{it}", [list(map(ord, it))], "char", "u2") for it in NAMES]
+        put("X", [views], "cell", h5py.ref_dtype)
+        put("ids", [names], "cell", h5py.ref_dtype)
+        put("labels", [[65], [66]] * 3, "char", "u2")
+    content = b"MATLAB 7.3 MAT" + (tmp_path / "a").read_bytes()[14:]
+    assert "'X{1}', 'X{2}'" in refusal(content)
+    table, _ = read(content, key="X{1}")
+    assert (table.values.tolist(), table.ids, table.labels) == (
+        VALUES.tolist(),
+        NAMES,
+        list("ABABAB"),
+    )
+
+
+def test_matrix_market_with_one_percent_sign(read):
+    text = "%MatrixMarket matrix coordinate real general\n3 3 1\n2 1 .5\n"
+    assert read(text, None)[0].values.toarray().tolist() == [[0, 0, 0], [0.5, 0, 0], [0, 0, 0]]
+
+
+def test_h5ad_prefers_the_plain_label_and_reads_a_frame_in_obsm(read, h5ad):
+    with h5py.File(h5ad, "r+") as file:
+        file["obs/author_cell_type"], file["obs/donor_id"] = ["x"] * 6, NAMES[::-1]
+        file["obsm/place/_index"], file["obsm/place/v"], file["obsm/place/u"] = NAMES, *VALUES.T[:2]
+        file["obsm/place"].attrs.update({"_index": "_index", "column-order": ["v", "u"]})
+    table, _ = read(h5ad, key="obsm/place", group_column="batch")
+    np.testing.assert_array_equal(table.values, VALUES[:, :2])
+    assert (table.ids, table.labels[:2], table.groups) == (NAMES, ["B", "T"], [7, 8] * 3)
+
+
+def test_h5ad_in_the_layout_before_0_7(read, tmp_path):
+    matrix = sp.csr_array(VALUES)
+    with h5py.File(tmp_path / "a", "w") as file:
+        for part in ("data", "indices", "indptr"):
+            file[f"X/{part}"] = getattr(matrix, part)
+        file["X"].attrs.update(h5sparse_format="csr", h5sparse_shape=matrix.shape)
+        file["obs"] = np.array([(n, 1) for n in NAMES], [("index", "S9"), ("cell_type", "i1")])
+        file["var"] = np.array([(gene,) for gene in "abcd"], [("index", "S1")])
+        file["obsm"] = np.array([(row[:2],) for row in VALUES], [("X_pca", "f4", (2,))])
+        file["uns/cell_type_categories"] = [b"B", b"T"]
+    table, _ = read(tmp_path / "a", None)
+    np.testing.assert_array_equal(table.values.toarray(), VALUES)
+    assert (table.ids, table.labels, table.column_names) == (NAMES, ["T"] * 6, list("abcd"))
+    assert read(tmp_path / "a", key="obsm/X_pca")[0].values.tolist() == VALUES[:, :2].tolist()
+
+
+@pytest.mark.parametrize(("group", "genes"), [("matrix", "features/name"), ("hg19", "gene_names")])
+def test_10x_counts_have_cells_as_rows(read, tmp_path, group, genes):
+    matrix = sp.csc_array(VALUES.T.astype(np.int32))
+    with h5py.File(tmp_path / "a", "w") as file:
+        for part in ("data", "indices", "indptr", "shape"):
+            file[f"{group}/{part}"] = getattr(matrix, part)
+        file[f"{group}/barcodes"], file[f"{group}/{genes}"] = NAMES, list("abcd")
+    table, _ = read(tmp_path / "a", "filtered.h5")
+    np.testing.assert_array_equal(table.values.toarray(), VALUES)
+    assert (table.ids, table.column_names) == (NAMES, list("abcd"))

@@ -66,6 +66,7 @@ def test_json_pairs(read):
         ('{"id": "z", "v": [1, 2]}', "2 values at row 6"),
         ('{"id": "z", "v": [1, "x", 3]}', "'x' at row 6"),
         ('{"id": "z", "v": [1, NaN, 3]}', "line 7, column 22, at 'NaN"),
+        ('{"id": 18446744073709551616, "v": [1, 2, 3]}', "over 64 bits"),
         ('{"id": "z", "v": [1, 2', "line 7"),
     ],
 )

@@ -54,3 +54,8 @@ def test_model_and_chain_can_be_chosen(read, refusal):
     assert read(PDB, None, model=2, chain="A")[0].values[:, 0].tolist() == [2, 20, 30]
     assert "`model` from 1 to 2" in refusal(PDB, None, model=3)
     assert "`chain` from 'A', 'B'" in refusal(PDB, None, chain="Z")
+
+
+def test_lines_may_end_with_the_entry_code_and_their_number(read):
+    lines = (atom(" CA", "ALA", "A", n, n)[:72] + f"1ABC{n + 179:>4}\n" for n in (1, 2, 3))
+    assert read("".join(lines), "a.pdb")[0].values[:, 0].tolist() == [1, 2, 3]

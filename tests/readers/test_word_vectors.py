@@ -63,3 +63,16 @@ def test_a_file_cut_by_head_is_read_and_noted(read):
 
 def test_a_cut_binary_file_is_refused(refusal):
     assert "ends after 11 of 12 words" in refusal(binary(b"")[:-3], "a.bin")
+
+
+def test_a_word_cut_inside_a_character_leaves_the_others_whole(read):
+    words = ["год".encode(), "город".encode()[:-1], "дом".encode()]
+    table, report = read(b"3 2\n" + b"".join(word + b" 0.5 1.5\n" for word in words), "a.vec")
+    assert table.ids == ["год", "город"[:-1] + "\\xd0", "дом"]
+    assert "not UTF-8" in report.notes[0]
+
+
+def test_another_encoding_is_not_guessed(read, refusal):
+    content = "2 2\nüber 0.5 1.5\nschön 1.5 2.5\n".encode("cp1252")
+    assert "`encoding`" in refusal(content, "a.vec")
+    assert read(content, "a.vec", encoding="cp1252")[0].ids == ["über", "schön"]

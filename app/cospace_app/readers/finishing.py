@@ -10,6 +10,7 @@ from cospace_app.readers.names import as_written, is_label_name
 from cospace_app.readers.source import Reading, Source, listing, quoted
 from cospace_core.data.hints import input_hints
 from cospace_core.data.table import Table, check_finite
+from cospace_core.errors import InputError
 
 
 def transposed(source: Source, read: Callable[[Source], Reading]) -> Reading:
@@ -36,12 +37,11 @@ def transposed(source: Source, read: Callable[[Source], Reading]) -> Reading:
 
 def finish(source: Source, reading: Reading) -> Reading:
     table = reading.table
-    values = table.values
-    if isinstance(values, np.ndarray) and values.size and np.isnan(values.min()):
-        check_finite(values, source.name, table.column_names, missing=True)
+    try:
+        check_finite(table.values, source.name)
+    except InputError:
+        check_finite(table.values, source.name, table.column_names, missing=True)
         reading = _with_gaps(source, reading)
-    else:
-        check_finite(values, source.name, table.column_names)
     if table.rows == 0 or not (table.columns or table.pairs or table.categories):
         raise source.error("empty_file", "holds no rows of numbers.")
     return reading.adding(*input_hints(reading.table, source.name))
@@ -54,12 +54,12 @@ def _with_gaps(source: Source, reading: Reading) -> Reading:
     absent = gaps.all(axis=1)
     if absent.all():
         raise source.error("not_finite", "has only missing values, from row 0, column 0 on.")
-    if (whole := _mirrored(table, gaps)) is not None:
+    if (whole := _mirrored(table)) is not None:
         return reading._replace(table=whole).adding("The empty triangle mirrors the other one.")
     # Without ids, the rows below an absent one would be paired wrongly.
     if table.ids and not table.categories and absent.any():
         names = listing(table.ids[row] for row in np.flatnonzero(absent).tolist())
-        note = f"{absent.sum():,} rows have no values, and count as absent: {names}."
+        note = f"Rows without values, which count as absent ({absent.sum():,}): {names}."
         reading = reading.adding(note, absent_rows=int(absent.sum()))
         table, gaps = table.take(np.flatnonzero(~absent)), gaps[~absent]
     if count := int(gaps.sum()):
@@ -73,13 +73,23 @@ def _with_gaps(source: Source, reading: Reading) -> Reading:
     return reading._replace(table=table)
 
 
-def _mirrored(table: Table, gaps: np.ndarray) -> Table | None:
-    """A square table with one triangle left empty, as distances are printed, filled in."""
-    if table.rows != table.columns or table.rows < 3:
+def _mirrored(table: Table) -> Table | None:
+    """A table with one triangle left empty, as distances are printed, filled in.
+
+    Without its diagonal, a triangle lacks a row or a column, which the names put back.
+    """
+    values = np.asarray(table.values)
+    rows, columns = list(map(str, table.ids or [])), list(table.column_names or [])
+    names = list(dict.fromkeys(rows + columns if len(rows) > len(columns) else columns + rows))
+    if rows and columns and max(values.shape) <= len(names) <= min(values.shape) + 1:
+        at = {name: index for index, name in enumerate(names)}
+        values = np.full((len(names), len(names)), np.nan)
+        values[np.ix_([at[it] for it in rows], [at[it] for it in columns])] = table.values
+        table = table if rows == columns else Table(values, as_written(names), column_names=names)
+    if len(values) != values.shape[1] or len(values) < 3:
         return None
-    diagonal = np.eye(table.rows, dtype=bool)
-    above, gaps = np.triu(~diagonal), gaps & ~diagonal
+    diagonal = np.eye(len(values), dtype=bool)
+    above, gaps = np.triu(~diagonal), np.isnan(values) & ~diagonal
     if not ((gaps == above).all() or (gaps == above.T).all()):
         return None
-    values = np.asarray(table.values)
     return replace(table, values=np.nan_to_num(np.where(gaps, values.T, values)))

@@ -86,7 +86,11 @@ def assign_roles(
     keys, labels = _named(source, _without(free, bulk), indexes, bool(alone), free, entries)
     free = _without(free, keys + labels)
     first = _first(columns)
-    if first in _without(free, bulk) and _is_key(source, first, free + alone, entries):
+    if (
+        first in _without(free, bulk)
+        and first.kind != "vector"
+        and _is_key(source, first, free + alone, entries)
+    ):
         numbering[first] = _numbered_from(first, entries(first))
         # A database's export numbers its rows from 1, and those numbers are its keys.
         if numbering[first] is None or (alone and numbering[first] == 1):
@@ -97,11 +101,12 @@ def assign_roles(
         given["id_column"] = ids
     others = _without([*indexes, *texts], given.values())
     classes = [it for it in others if it.kind == "text" and _repeats(entries(it))]
+    classes = [column for column in classes if len(set(entries(column))) > 1]
     if source.options.label_column is None and (labels or len(classes) == 1):
         given["label_column"] = min(labels, key=_label_rank) if labels else classes.pop()
 
     values = alone or _points_only(source, [it for it in free if it.kind in ("whole", "real")])
-    categories = [] if alone else [it for it in classes if len(set(entries(it))) > 1]
+    categories = [] if alone else classes
     if source.options.key is None:
         _refuse_lost_numbers(source, free, values)
     if not values and not categories:
@@ -183,6 +188,9 @@ def _paired(source: Source, free: list[Column], entries: Entries) -> Roles | Non
         return Roles([column for column in free if column.kind in NUMERIC])
     if wanted is None and len(pair) == 2:
         weighted = len(numbers) == 1 and not names.is_label_name(pair[1].name or "")
+        weighted &= not names.is_id_name(pair[0].name or "", numbers=True) or names.is_id_name(
+            pair[1].name or ""
+        )
         wanted = bool(ends) or (all(texts) and (weighted or not rest))
         if wanted:
             _refuse_lost_numbers(source, pair, free)
@@ -270,7 +278,7 @@ def _is_key(source: Source, column: Column, free: list[Column], entries: Entries
     """Whether a first column of whole numbers, whatever its name, shows that it numbers rows."""
     others = [it for it in _without(free, [column]) if it.kind in NUMERIC]
     vectors = any(it.kind == "vector" for it in others)
-    if source.options.id_column or column.kind != "whole" or _like_edges(free):
+    if source.options.id_column or column.kind not in NUMERIC or _like_edges(free):
         return False
     if (len(others) < 2 and not vectors and column.name is None) or not others:
         return False
@@ -287,15 +295,13 @@ def _is_key(source: Source, column: Column, free: list[Column], entries: Entries
         return True
     if rows < _ROWS_TO_SHOW_A_KEY:
         return False
-    fills_range = max(numbers) - min(numbers) < 1.25 * rows
-    rises = all(a < b for a, b in pairwise(numbers))
-    long_codes = len(str(min(numbers))) == len(str(max(numbers))) > 5
+    low, high = min(numbers), max(numbers)
     measured = vectors or all(it.kind == "real" for it in others)
-    return (
-        fills_range
-        or (rises and (measured or column.name is not None))
-        or (long_codes and measured)
-    )
+    # Ages and positions on a grid may be sorted too, but they are small and start anywhere.
+    rises = all(a < b for a, b in pairwise(numbers)) and (low >= 100 or 0 <= low < 10)
+    in_order = (rises or high - low < 1.25 * rows) and (low >= 100 or len(others) > 2 or vectors)
+    long_codes = len(str(low)) == len(str(high)) > 5
+    return (in_order and (measured or column.name is not None)) or (long_codes and measured)
 
 
 def _choose_ids(
@@ -304,7 +310,8 @@ def _choose_ids(
     """The first that does not repeat. A column of ids that does is for the job to refuse."""
     # In the output of a batch of requests, `id` is the service's and `custom_id` the user's.
     keys = sorted(keys, key=lambda it: (it.name != "custom_id", it.title.lower() != "id"))
-    keys.sort(key=lambda it: -len(set(entries(it))))
+    if len(keys) > 1:
+        keys.sort(key=lambda it: -len(set(entries(it))))
     spare = sorted([*indexes, *texts], key=lambda column: column.kind != "text")
     distinct = (column for column in [*keys, *spare] if not _repeats(entries(column)))
     return next(distinct, next((it for it in keys if names.is_id_name(it.name or "")), None))
@@ -338,7 +345,7 @@ def _refuse_lost_numbers(source: Source, unused: Sequence[Column], values: list[
                 f"has values like {quoted(decorated[0])} in column {quoted(column.title)}. Save "
                 "them as plain numbers, or name the column in `ignore_columns` or `id_column`.",
             )
-        if column.kind in ("text", "nested") and column.width > max(width, 2):
+        if column.kind in ("text", "nested") and column.width >= max(width, 3):
             raise source.error(
                 "not_a_matrix",
                 f"has most of its numbers in column {quoted(column.title)}, in a form that is not "

@@ -10,7 +10,7 @@ from cospace_app.readers.source import Reading, Source, listing
 
 _CARBON = gemmi.Element("C")
 # Before 1996, a line ended with the entry's code and its own number, where the element now stands.
-_OLD_COLUMNS = re.compile(rb"(?m)^ATOM  .{66}[0-9A-Za-z]{4}[ 0-9A-Z]{3}[0-9]\r?$")
+_OLD_COLUMNS = re.compile(rb"(?m)^ATOM  .{66}[0-9A-Za-z]{4}[ 0-9A-Z]{3}[0-9]\s*$")
 
 
 def read_structure(source: Source) -> Reading:

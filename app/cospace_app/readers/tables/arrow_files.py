@@ -11,7 +11,7 @@ from cospace_app.readers.names import is_id_name
 from cospace_app.readers.source import Reading, Source
 from cospace_app.readers.tables.typed import SAMPLE_ROWS, Arrays, read_typed
 
-_BATCH_VALUES = 1 << 18
+_BATCH_VALUES = 1 << 20
 
 
 def read_parquet(source: Source) -> Reading:
@@ -29,7 +29,9 @@ def read_parquet(source: Source) -> Reading:
     ]
     reading = {"read_dictionary": coded, "pre_buffer": False, "buffer_size": 1 << 20}
     with pq.ParquetFile(source.path, metadata=metadata, **reading) as file:
-        return _read(source, file.schema_arrow, file.iter_batches(size, use_threads=False))
+        return _read(
+            source, file.schema_arrow, file.iter_batches(size, use_threads=False), metadata.num_rows
+        )
 
 
 def read_arrow(source: Source) -> Reading:
@@ -46,7 +48,12 @@ def read_frame(source: Source, frame: Any) -> Reading:
     table = pa.Table.from_pandas(frame.rename(columns=str)) if pandas else pa.table(frame)
     size = _batch_rows(source, table.num_columns, table.nbytes // max(1, 4 * table.num_rows))
     parts = (table.slice(start, size).combine_chunks() for start in range(0, table.num_rows, size))
-    return _read(source, table.schema, (part.to_batches()[0] for part in parts if part.num_columns))
+    return _read(
+        source,
+        table.schema,
+        (part.to_batches()[0] for part in parts if part.num_columns),
+        table.num_rows,
+    )
 
 
 def _batch_rows(source: Source, columns: int, values: int) -> int:
@@ -71,7 +78,7 @@ def _check_size(source: Source, metadata: Any) -> int:
     return width
 
 
-def _read(source: Source, schema: Any, batches: Iterable[Any]) -> Reading:
+def _read(source: Source, schema: Any, batches: Iterable[Any], total: int) -> Reading:
     """pandas stores an index as a column or, if it is a range, only in the schema."""
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     ranges = {str(it["name"] or "__index__"): it for it in indexes if isinstance(it, dict)}
@@ -89,4 +96,4 @@ def _read(source: Source, schema: Any, batches: Iterable[Any]) -> Reading:
             yield part
 
     named = [*ranges, *(name for name in indexes if isinstance(name, str))]
-    return read_typed(source, parts(), [name for name in named if not is_id_name(name)])
+    return read_typed(source, parts(), [name for name in named if not is_id_name(name)], total)

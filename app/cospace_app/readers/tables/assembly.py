@@ -46,14 +46,18 @@ class Batch:
 
     @classmethod
     def of_records(cls, records: list[Record], width: int) -> "Batch":
-        """One flat array of cells makes a wide table as quick to convert as a tall one."""
         rows = (row if len(row) == width else [*row, *[""] * width][:width] for _, row in records)
         flat = pa.array(list(chain.from_iterable(rows)), pa.string())
+        return cls.of_cells(flat, width, np.array([line for line, _ in records]))
+
+    @classmethod
+    def of_cells(cls, flat: Any, width: int, lines: Array) -> "Batch":
+        """One flat array of cells, row after row, is as quick to convert wide as tall."""
 
         def pick(positions: list[int], rows: int) -> list[Any]:
             return [flat.take(np.add.outer(positions, np.arange(rows) * width).ravel())]
 
-        return cls(len(records), pick, np.array([line for line, _ in records]))
+        return cls(len(lines), pick, lines)
 
 
 @dataclass(frozen=True)
@@ -73,34 +77,38 @@ def gather(
     bulk: Sequence[Column],
     batches: Iterable[Batch],
     dtype: Any = None,
+    expected_rows: int = 0,
 ) -> Gathered:
     parsed = {column.position for column in bulk}
     others = [
         it for it in columns if it.position not in parsed and it.kind not in ("vector", "nested")
     ]
     kept: dict[int, list[Any]] = {column.position: [] for column in others}
-    # This grows in place. Keeping the blocks and joining them would take twice the memory.
-    data, rows, kept_bytes, lines = bytearray(), 0, 0, []
+    width = sum(column.width for column in bulk)
+    rows, kept_bytes, lines = 0, 0, []
     for batch in filter(lambda batch: batch.rows, batches):
         batch = replace(batch, rows=source.rows_wanted(rows + batch.rows) - rows)
-        source.check_shape(rows + batch.rows, sum(column.width for column in bulk))
+        source.check_shape(rows + batch.rows, width)
+        block = _numbers(source, dialect, batch, bulk, rows)
+        if not rows:
+            values = np.empty((source.rows_wanted(expected_rows), width), dtype or block.dtype)
+        if rows + batch.rows > len(values):
+            # It grows in place. Keeping the blocks and joining them would take twice the memory.
+            values.resize((rows + batch.rows, width), refcheck=False)
         with np.errstate(over="ignore"):
-            block = np.ascontiguousarray(_numbers(source, dialect, batch, bulk, rows), dtype)
-        dtype = block.dtype
-        data += block.reshape(-1).view(np.uint8).data
+            values[rows : rows + batch.rows] = block
         for position, chunks in kept.items():
             chunks += batch.pick([position], batch.rows)
             kept_bytes += chunks[-1].nbytes
-        source.check_bytes(len(data) + kept_bytes)
+        source.check_bytes(values.nbytes + kept_bytes)
         rows += batch.rows
         lines += [] if batch.lines is None else [batch.lines]
         if rows == source.options.row_limit:
             break
     if not rows:
         raise source.error("empty_file", "has no rows of numbers.")
-    values = np.frombuffer(data, dtype).reshape(rows, block.shape[1])
     whole = {position: _joined(chunks) for position, chunks in kept.items()}
-    return Gathered(bulk, values, whole, np.concatenate(lines) if lines else None)
+    return Gathered(bulk, values[:rows], whole, np.concatenate(lines) if lines else None)
 
 
 def assemble(

@@ -1,7 +1,6 @@
 """JSON and JSON Lines: rows as lists or as records, or an object of columns."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -9,11 +8,10 @@ import orjson
 import pyarrow as pa
 
 from cospace_app.nesting import json_depth
-from cospace_app.readers.columns import NUMERIC, kind_of
 from cospace_app.readers.names import is_id_name, is_label_name, is_vector_name
 from cospace_app.readers.source import Reading, Source, listing, quoted
 from cospace_app.readers.tables.lines import Lines, open_text
-from cospace_app.readers.tables.typed import Arrays, is_list, read_typed
+from cospace_app.readers.tables.typed import Arrays, read_typed
 
 # Entries by column. A column is named by text, or by its position if the rows are lists.
 _Columns: TypeAlias = dict[str | int, Sequence[Any]]
@@ -38,7 +36,7 @@ def read_json(source: Source) -> Reading:
     if isinstance(document, dict) and "id" not in columns.keys() - document.keys():
         used = {str(key).partition(".")[0] for key in columns} | {"columns", "data"}
         left += [name for name in document if name not in used]
-    reading = read_typed(source, iter([_arrays(columns)])).adding(format="json")
+    reading = read_typed(source, iter([_arrays(source, columns)])).adding(format="json")
     return reading.adding(f"Not used: {listing(left)}.") if left else reading
 
 
@@ -50,7 +48,7 @@ def _read_lines(source: Source) -> Reading:
             filled = [it for it in enumerate(text.split(b"\n"), first) if it[1].strip()][:left]
             _check_depth(source, b"".join(line for _, line in filled))
             if rows := [_parse(source, line, number) for number, line in filled]:
-                yield _arrays(_row_columns(source, rows))
+                yield _arrays(source, _row_columns(source, rows))
             left = left and left - len(rows)
 
     with open_text(source, source.options.encoding or "utf-8") as file:
@@ -63,12 +61,25 @@ def _unwrap(source: Source, document: Any) -> tuple[Source, Any, list[str]]:
     if not isinstance(document, dict):
         return source, document, []
     holders = [name for name, value in document.items() if _holds_rows(value)]
+    holders = [name for name in holders if _has_number(document[name])] or holders
     if source.options.key in holders and not _is_matrix(document[source.options.key]):
         source, holders = source.asking(key=None), [source.options.key]
     elif len(holders) != 1 or _is_matrix(document[holders[0]]):
         return source, document, []
     source, inner, left = _unwrap(source, document[holders[0]])
     return source, inner, [name for name in document if name != holders[0]] + left
+
+
+def _has_number(value: Any) -> bool:
+    """Whether one stands in a list there, judged by each list's first entry."""
+    if isinstance(value, dict):
+        return any(_has_number(it) for it in value.values() if isinstance(it, list | dict))
+    first = value[0] if value else None
+    entries = first.values() if isinstance(first, dict) else [first]
+    return any(
+        _has_number(it) if isinstance(it, list | dict) else type(it) in (int, float)
+        for it in entries
+    )
 
 
 def _is_matrix(value: Any) -> bool:
@@ -207,19 +218,21 @@ def _record_columns(source: Source, records: list[dict[str, Any]], prefix: str =
     return columns
 
 
-def _arrays(columns: _Columns) -> Arrays:
+def _arrays(source: Source, columns: _Columns) -> Arrays:
+    # orjson makes floats of integers past 64 bits, and ids that differ would become one.
+    for key in filter(is_id_name, map(str, columns)):
+        if any(type(entry) is float and abs(entry) >= 1 << 63 for entry in columns[key]):
+            complaint = f"has integers of over 64 bits in {quoted(key)}. Write them in quotes."
+            raise source.error("too_large", complaint)
     return {key: _to_arrow(entries) for key, entries in columns.items()}
 
 
 def _to_arrow(entries: Sequence[Any]) -> Any:
     """Entries of mixed types become text, whose parser then names the odd one."""
-    with suppress(pa.ArrowException, OverflowError):
-        array = pa.array(entries)
-        if not (is_list(array.type) and pa.types.is_string(array.type.value_type)):
-            return array
-        if not any(entry and kind_of(entry[0] or "") in NUMERIC for entry in entries[:5]):
-            return array
-    return pa.array([_to_text(entry) for entry in entries], pa.string())
+    try:
+        return pa.array(entries)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([_to_text(entry) for entry in entries], pa.string())
 
 
 def _to_text(entry: Any) -> str:

@@ -165,6 +165,7 @@ def _columns(head: Head, header: Row | None, start: int) -> list[Column]:
         if at == 0 and len(numeric) > 1 and _holds_names(kind, sample, unnamed > 0):
             kind = "text"
         is_index = at < unnamed and kind in ("whole", "text")
+        is_index |= titles[at] == "" and sample[:5] in (tuple("01234"), tuple("12345"))
         # R calls the row numbers X when it reads its own file back.
         is_index |= titles[at] == "X" and sample[:5] == tuple("12345") and "Y" not in titles
         columns.append(Column.of(at, titles[at], kind, sample, is_index=is_index))

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, TextIO, TypeAlias
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from cospace_app.readers.source import Source, quoted
@@ -23,7 +25,7 @@ SPACE = " "
 
 _BLOCK = 1 << 21
 _CHARACTERS_PER_CELL = 32
-# Arrow pays for each column of each block, so beyond this width Python's splitting is quicker.
+# Arrow pays for each column of each block, so wide and tiny ones are split more simply.
 _WIDEST_FOR_ARROW = 2000
 
 # One cell may hold a whole vector.
@@ -143,12 +145,12 @@ def parse_regular(
 ) -> list[Any] | None:
     """The columns of a block with one plain row a line, or None. Those without a type are text."""
     separator = dialect.separator
-    if width > _WIDEST_FOR_ARROW or not (separator or "").isascii():
+    if width > _WIDEST_FOR_ARROW or len(text) < _BLOCK // 100 or not (separator or "").isascii():
         return None
     if separator == SPACE:
         if "\t" in text:
             return None
-        text = text.replace(" \n", "\n").removesuffix(SPACE)
+        text = text[:-1].replace(" \n", "\n") if text.endswith(SPACE) else text
     # Arrow takes no quote after a space, and lets an open one run to the end.
     if quotes and '"' in text and (text.count('"') % 2 or re.search(r'[^\w"] "', text[:4096])):
         return None
@@ -168,5 +170,17 @@ def parse_regular(
         )
     except pa.ArrowInvalid:
         return None
-    whole = table.num_rows == text.count("\n") + 1
+    whole = table.num_rows == np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
     return table.combine_chunks().to_batches()[0].columns if whole else None
+
+
+def split_regular(text: str, width: int, dialect: Dialect) -> Any:
+    """All the cells of a block with no quotes and `width` cells on each line, or None."""
+    if '"' in text:
+        return None
+    lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values
+    if dialect.separator == SPACE:
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    else:
+        rows = pc.split_pattern(lines, dialect.separator)
+    return rows.values if (np.diff(rows.offsets.to_numpy()) == width).all() else None

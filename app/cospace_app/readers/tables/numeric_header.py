@@ -32,6 +32,8 @@ def _judge(first: list[str], body: list[list[str]], spaced: bool) -> bool | None
     first = ["", *first] if short else first
     filled = [(cell, column) for cell, column in zip(first, columns, strict=False) if any(column)]
     kinds = [kind_of(cell) for cell, _ in filled]
+    if "vector" in kinds:
+        return False
     names = [int(cell) for cell, _ in filled if _is_count(cell)]
     counting = len(names) > 1 and all(b == a + 1 for a, b in pairwise(names))
     if not first[0] and any(columns[0]):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from statistics import median_low
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import chardet
 import numpy as np
@@ -27,6 +27,7 @@ from cospace_app.readers.tables.lines import (
     parse_regular,
     records,
     split_line,
+    split_regular,
 )
 
 # What Excel and Windows write. More candidates would misname files that have few accents.
@@ -96,25 +97,32 @@ def _blocks(
     while lines.pending or not lines.ended:
         first, text = lines.number, _unwrap_weights(lines.block()) if graph else lines.block()
         body, *tail = text.rsplit("\n", 2 * TAIL_ROWS if lines.ended else 0)
-        columns = _regular_columns(body, layout) if tail or not lines.ended else None
-        if columns:
-            yield Batch.of_columns(columns, np.arange(len(columns[0])) + first), False
-        if tail or not columns:
-            lines.put_back("\n".join(tail) if columns else text)
+        batch = _regular_batch(body, first, layout) if tail or not lines.ended else None
+        if batch:
+            yield batch, False
+        if tail or not batch:
+            lines.put_back("\n".join(tail) if batch else text)
             found = list(records(source, lines, layout.dialect.separator or SPACE, block=True))
             yield found, lines.ended and not lines.pending
 
 
-def _regular_columns(text: str, layout: Layout) -> list[Any] | None:
-    # Beside semicolons, a point may set off thousands.
-    if layout.dialect == Dialect(";") and "." in text:
-        return None
+def _regular_batch(text: str, first: int, layout: Layout) -> Batch | None:
+    """The block's rows, if each line is one whole row of data."""
+    dialect, width = layout.dialect, len(layout.columns)
     types = {column.position: pa.float64() for column in layout.bulk if column.kind != "vector"}
-    if not (columns := parse_regular(text, len(layout.columns), types, layout.dialect)):
+    # Beside semicolons, a point may set off thousands.
+    doubtful = dialect == Dialect(";") and "." in text
+    if not doubtful and (columns := parse_regular(text, width, types, dialect)):
+        batch = Batch.of_columns(columns, first + np.arange(len(columns[0])))
+    elif cells := split_regular(text, width, dialect):
+        batch = Batch.of_cells(cells, width, first + np.arange(len(cells) // width))
+    else:
         return None
     # Comments and empty rows show in the first column.
-    odd = columns[0].is_null() if 0 in types else pc.match_substring_regex(columns[0], _NOT_DATA)
-    return None if pc.any(odd).as_py() else columns
+    [starts] = batch.pick([0], batch.rows)
+    written = pa.types.is_string(starts.type)
+    odd = pc.match_substring_regex(starts, _NOT_DATA) if written else starts.is_null()
+    return None if pc.any(odd).as_py() else batch
 
 
 def _given_separator(source: Source) -> str | None:
@@ -134,6 +142,12 @@ def _find_separator(sample: list[str]) -> str:
     present = [separator for separator in _SEPARATORS if separator in text]
     if len(present) < 2:
         return present[0] if present else SPACE
+    for separator in present[:-1] if SPACE in present else present:
+        # Several names that fit every row settle it, whatever else stands inside the cells.
+        rows = [split_line(line, (), separator) for line in sample[:_SAMPLE_RECORDS]]
+        names = len(rows[0]) > 3 and all(re.fullmatch(r"[^\W\d]\w*", it) for it in rows[0][:9])
+        if names and len(set(map(len, rows))) == 1:
+            return separator
     trials = {separator: _trial(sample, separator) for separator in present}
     steadiest = max(trial.steadiness for trial in trials.values())
     steady = {key: trial for key, trial in trials.items() if trial.steadiness >= steadiest - 0.4}

@@ -22,8 +22,12 @@ Arrays: TypeAlias = dict[str | int, Any]
 SAMPLE_ROWS = 32
 
 
-def read_typed(source: Source, parts: Iterator[Arrays], indexes: Collection[str] = ()) -> Reading:
-    """The first part says which columns there are. `indexes` names a data frame's index."""
+def read_typed(
+    source: Source, parts: Iterator[Arrays], indexes: Collection[str] = (), rows: int = 0
+) -> Reading:
+    """The first part says which columns there are. `indexes` names a data frame's index, and `rows`
+    is the number of rows if it is known.
+    """
     flat = (dict(_flatten(source, part)) for part in parts)
     if not (first := next(flat, None)):
         raise source.error("empty_file", "has no rows.")
@@ -49,7 +53,8 @@ def read_typed(source: Source, parts: Iterator[Arrays], indexes: Collection[str]
             yield Batch.of_columns(arrays)
 
     dialect = Dialect(decimal=source.options.decimal)
-    reading = assemble(source, dialect, columns, gather(source, dialect, columns, bulk, batches()))
+    gathered = gather(source, dialect, columns, bulk, batches(), expected_rows=rows)
+    reading = assemble(source, dialect, columns, gathered)
     if reading.table.column_names == list(map(str, range(reading.table.columns))):
         reading = reading._replace(table=replace(reading.table, column_names=None))
     note = f"Fields left out, since the first rows lack them: {listing(sorted(map(str, late)))}."
@@ -60,7 +65,7 @@ def _count(array: Any) -> int:
     return int(len(array) - array.null_count)
 
 
-def is_list(type: Any) -> bool:
+def _is_list(type: Any) -> bool:
     return isinstance(type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
@@ -69,7 +74,7 @@ def _kind_of_type(type: Any) -> Kind:
         return "whole"
     if pa.types.is_floating(type) or pa.types.is_decimal(type):
         return "real"
-    if is_list(type) and _kind_of_type(type.value_type) in ("whole", "real"):
+    if _is_list(type) and _kind_of_type(type.value_type) in ("whole", "real"):
         return "vector"
     return "empty" if pa.types.is_null(type) else "nested" if pa.types.is_nested(type) else "text"
 
@@ -88,7 +93,7 @@ def _flatten(source: Source, arrays: Arrays) -> Iterator[tuple[str | int, Any]]:
         if pa.types.is_struct(type) and type.num_fields:
             fields = (f"{key}.{field.name}" for field in type)
             yield from _flatten(source, dict(zip(fields, array.flatten(), strict=True)))
-        elif is_list(type) and pa.types.is_nested(type.value_type) and _longest(array) == 1:
+        elif _is_list(type) and pa.types.is_nested(type.value_type) and _longest(array) == 1:
             filled = pc.list_value_length(array).fill_null(0).to_numpy()
             opened = array.flatten().take(pa.array(np.cumsum(filled) - 1, mask=filled == 0))
             yield from _flatten(source, {key: opened})
@@ -104,6 +109,10 @@ def _longest(lists: Any) -> int:
 def _describe(position: int, key: str | int, array: Any, is_index: bool) -> Column:
     """A column, judged by its first entries. Text may spell numbers or vectors."""
     name, kind = key if isinstance(key, str) else None, _kind_of_type(array.type)
+    # Some programs write every number in quotes.
+    if _is_list(array.type) and pa.types.is_string(array.type.value_type):
+        spelt = column_kind(list(map(kind_of, array[:3].flatten().drop_null()[:9].to_pylist())))
+        kind = "vector" if spelt == "real" else kind
     if kind == "vector":
         lengths = pc.list_value_length(array).drop_null().to_numpy()
         width = int(np.median(lengths[lengths > 0]) + 0.5) if lengths.any() else 1

@@ -110,7 +110,7 @@ def _one_word(source: Source, record: Record, width: int) -> Record:
 def _cut_words(source: Source, words: list[str]) -> tuple[str, ...]:
     """A few words with stray bytes were cut short. Many mean another encoding."""
     cut = [word for word in words if "\\x" in word and re.search(r"\\x[89a-f][0-9a-f]", word)]
-    many = 2 * len(cut) > sum(not word.isascii() for word in words)
+    many = cut and 2 * len(cut) > sum(not word.isascii() for word in words)
     if many and not all(re.fullmatch(r"[^\\]*(\\x..){1,3}", word) for word in cut):
         complaint = f"is not UTF-8: it has words like {listing(cut, 3)}. Set `encoding`."
         raise source.error("bad_encoding", complaint)
