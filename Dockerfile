@@ -7,6 +7,7 @@ COPY core /source/core
 COPY worker /source/worker
 COPY app /source/app
 COPY client /source/client
+COPY library /source/library
 RUN python3 -m venv /opt/cospace \
     && /opt/cospace/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[all]"
 
@@ -16,7 +17,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends redis-server \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home cospace \
-    && install -d -o cospace -m 700 /data
+    && install -d -o cospace -m 700 /data /arrays
 COPY --from=build /opt/cospace /opt/cospace
 ENV PATH=/opt/cospace/bin:$PATH \
     NUMBA_CACHE_DIR=/home/cospace/kernels \
@@ -29,5 +30,5 @@ RUN python -c "from cospace_worker.tasks import warm_up; warm_up()"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
-    CMD python -c "import os, urllib.request as web; web.urlopen('http://127.0.0.1:%s/healthz' % os.environ.get('COSPACE_PORT', 8000))"
+    CMD python -c "import urllib.request as web; from cospace_worker.settings import Settings; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:%d/healthz' % Settings().port)"
 CMD ["cospace", "serve"]

@@ -5,6 +5,14 @@ name: cospace
 x-redis-password: &redis-password
   COSPACE_REDIS_PASSWORD: ${COSPACE_REDIS_PASSWORD:-${COSPACE_API_KEY}}
 
+x-environment: &environment
+  <<: *redis-password
+  COSPACE_REDIS_URL: redis://redis:6379
+  COSPACE_BLOB_URL: ${COSPACE_BLOB_URL:-/arrays}
+  # In .env these two say where the API is published. Inside its container they stay the same.
+  COSPACE_HOST: 0.0.0.0
+  COSPACE_PORT: "8000"
+
 x-cospace: &cospace
   build: .
   init: true
@@ -16,6 +24,9 @@ x-cospace: &cospace
   env_file:
     - path: .env
       required: false
+  # For transforms, mount the shards here too, and name them in COSPACE_TRANSFORM_ROOTS.
+  volumes:
+    - arrays:/arrays
   depends_on:
     redis:
       condition: service_healthy
@@ -23,10 +34,9 @@ x-cospace: &cospace
 services:
   api:
     <<: *cospace
-    command: [cospace, serve, --host, 0.0.0.0, --port, "8000", --workers, "0"]
+    command: [cospace, serve, --workers, "0"]
     environment:
-      <<: *redis-password
-      COSPACE_REDIS_URL: redis://redis:6379
+      <<: *environment
       COSPACE_API_KEY: ${COSPACE_API_KEY:?set it in .env to the output of openssl rand -hex 24}
     ports:
       - ${COSPACE_HOST:-127.0.0.1}:${COSPACE_PORT:-8000}:8000
@@ -35,8 +45,9 @@ services:
     <<: *cospace
     command: [cospace, worker]
     environment:
-      <<: *redis-password
-      COSPACE_REDIS_URL: redis://redis:6379
+      <<: *environment
+      # One job for each container, so that --scale says how many run. They share the cores.
+      COSPACE_WORKERS: ${COSPACE_WORKERS:-1}
     # The image's check is for the API. Its /readyz tells whether workers are up.
     healthcheck:
       disable: true
@@ -60,4 +71,5 @@ services:
       retries: 150
 
 volumes:
+  arrays:
   redis:

@@ -67,7 +67,7 @@ def _load_solvers(settings: Settings) -> None:
     import_module(SHARD_TASK.rpartition(".")[0])
     threadpool_limits(1)
     tasks.warm_up()
-    for url in settings.transform_roots:
+    for url in filter(None, [settings.blob_url, *settings.transform_roots]):
         place_at(url, settings)  # A bucket loads its library, which each fork then has.
     # A collection in a fork would otherwise touch, and so copy, every inherited object.
     gc.freeze()
