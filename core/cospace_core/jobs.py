@@ -83,15 +83,10 @@ class Job:
             checks.check_shapes(problem)
             working = checks.estimate_embedding_bytes(problem, options)
             return Estimate(working, checks.estimate_embedding_result_bytes(problem, options))
-        from cospace_core.alignment.checks import check_alignment, estimate_alignment_bytes
-        from cospace_core.data.columns import shared_order
+        from cospace_core.alignment.set_checks import check_sets
 
-        source, target = self._two_sides(tables)
         alignment = AlignmentOptions(**self.options)
-        if alignment.shared_features:
-            shared_order(source, target)
-        check_alignment(source, target, alignment, tables.get(ANCHORS))
-        working = estimate_alignment_bytes(source.values.shape, target.values.shape)
+        working = check_sets(views, alignment, self._anchors(tables)).working_bytes
         return Estimate(working, _alignment_result_bytes(views))
 
     def solve(
@@ -104,22 +99,14 @@ class Job:
 
             solution = embed(views, EmbeddingOptions(**self.options), progress)
         else:
-            from cospace_core.shared_features import align_by_name
+            from cospace_core.alignment.sets import align_sets
 
-            options, anchors = AlignmentOptions(**self.options), tables.get(ANCHORS)
-            solution = align_by_name(*self._two_sides(tables), options, anchors, progress)
+            options = AlignmentOptions(**self.options)
+            solution = align_sets(views, options, self._anchors(tables), progress)
         rows = {f"{name}.rows": np.array(it.rows) for name, it in self.inputs.items() if it.rows}
         verdict = solution.report.model_dump(include={"quality"})["quality"]["verdict"]
         model = replace(solution.model, verdict=verdict)
         return replace(solution, model=model, arrays={**solution.arrays, **rows})
-
-    def _two_sides(self, tables: Mapping[str, Table]) -> tuple[Table, Table]:
-        plain = all(it.options == ViewOptions(name=it.name) for it in self._views(tables))
-        if self.view_names != ["source", "target"] or not plain:
-            raise InputError(
-                "unsupported", "Only a source and a target of features can be aligned."
-            )
-        return tables["source"], tables["target"]
 
     def _views(self, tables: Mapping[str, Table]) -> list[View]:
         own = [tables[name] for name in self.view_names]

@@ -87,8 +87,14 @@ def test_partly_shared_names_are_refused(client, model):
     other = FIRST.rename(columns={"pulse": "depth"})
     with pytest.raises(ServiceError, match="only data has 'depth'; only view 'a' has 'pulse'"):
         model.transform("a", other)
-    with pytest.raises(ServiceError, match="only source has 'pulse'; only target has 'depth'"):
-        client.submit_alignment(FIRST, other, shared_features=True)
+
+
+def test_sides_that_share_only_some_names_use_those_and_say_so(client):
+    other = FIRST.rename(columns={"pulse": "depth"})
+    result = client.align(FIRST, other, shared_features=True)
+    assert result.array("source.projection").shape[0] == len(NAMES) - 1
+    assert "pulse" in " ".join(result.report["notes"])
+    np.testing.assert_allclose(result.model.transform("source", FIRST), result.embedding("target"))
 
 
 @pytest.mark.parametrize(

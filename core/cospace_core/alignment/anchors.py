@@ -1,68 +1,50 @@
-"""How known pairs are weighed, held out and scored."""
+"""How known pairs are weighed and held out."""
 
 import numpy as np
 
-from cospace_core.alignment.checks import Anchors
-from cospace_core.alignment.report import AnchorSummary
-from cospace_core.numerics.arrays import Array, squared_lengths, thinned
-from cospace_core.numerics.metrics import neighbor_recall, partner_ranks, precision_at
-from cospace_core.numerics.neighbors import top_products
+from cospace_core.alignment.spacing import participation_ratio
+from cospace_core.numerics.arrays import Array
 
 # A known pair counts as this many rows of the coupling.
 _ROWS_AN_ANCHOR = 8.0
-_FEWEST_TO_HOLD_OUT = 100
+# From here a fifth of the anchors is enough for a test, and 500 are plenty.
+FEWEST_TO_HOLD_OUT = 100
 _MOST_HELD_OUT = 500
+# An anchor is doubted once its squared residual is this many times the usual one,
+_OUTLYING = 4.0
+# or this far on the way to a random pair's, which is 2. Under the last it is never doubted.
+_WIDEST_EXCESS, _NEGLIGIBLE = 0.8, 0.02
 
 
-def anchor_weights(misses: Array, rows: int) -> Array:
-    """Each anchor's mass beside a coupling of mass 1, from its squared miss.
+def anchor_weights(residuals: Array, points: Array, rows: int) -> Array:
+    """Each anchor's mass beside a coupling of mass 1 between `rows` rows."""
+    trust = anchor_trust(residuals, points)
+    return np.asarray(_ROWS_AN_ANCHOR / max(rows, FEWEST_TO_HOLD_OUT) * trust)
 
-    An anchor that misses by far more than the others, and than a tenth of the typical distance
-    between rows, is taken to be wrong and fades out. `misses` may be a stack.
+
+def anchor_trust(residuals: Array, points: Array) -> Array:
+    """From 1 to 0 for each squared residual (..., k), in a space of unit spread with these points.
+
+    An anchor that misses by far more than the others fades out, unless it is still closer than
+    99% of random pairs are. That quantile is Wilson and Hilferty's, for a chi-square.
     """
-    return np.asarray(_ROWS_AN_ANCHOR / max(rows, 100) * anchor_trust(misses))
-
-
-def anchor_trust(misses: Array) -> Array:
-    usual = np.quantile(misses, 0.4, axis=-1, keepdims=True, method="lower")
-    limit = np.minimum(4 * usual, usual + 0.8) + 0.02
-    return np.asarray(1 / (1 + np.minimum(misses / limit, 100) ** 8))
+    usual = np.quantile(residuals, 0.4, axis=-1, keepdims=True, method="lower")
+    variance = 2 / (9 * participation_ratio(points))
+    rare = 2 * (1 - variance - 2.33 * variance**0.5) ** 3
+    limit = np.minimum(_OUTLYING * usual, usual + _WIDEST_EXCESS).clip(rare) + _NEGLIGIBLE
+    return np.asarray(1 / (1 + np.minimum(residuals / limit, 100) ** 8))
 
 
 def hold_out(pairs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Split anchors into those to learn from and those to test on, whole source rows at a time."""
     sources = np.unique(pairs[:, 0])
-    if len(sources) < _FEWEST_TO_HOLD_OUT:
+    if len(sources) < FEWEST_TO_HOLD_OUT:
         return pairs, pairs[:0]
-    tested = np.isin(
-        pairs[:, 0], rng.permutation(sources)[: min(len(sources) // 5, _MOST_HELD_OUT)]
-    )
-    return pairs[~tested], pairs[tested]
+    chosen = rng.permutation(sources)[: min(len(sources) // 5, _MOST_HELD_OUT)]
+    heldout = np.isin(pairs[:, 0], chosen)
+    return pairs[~heldout], pairs[heldout]
 
 
-def are_plentiful(pairs: Array, *columns: int) -> bool:
-    """Whether the anchors alone fix a linear map, which makes this the paired problem."""
-    return len(pairs) >= max(2 * min(*columns, 512), _FEWEST_TO_HOLD_OUT)
-
-
-def anchor_summary(known: Anchors, tested: Array, x: Array, y: Array) -> AnchorSummary:
-    """How all anchors sit in the common space, and how the held-out ones are retrieved."""
-    sample = thinned(known.pairs, 50_000)
-    misses = squared_lengths(x[sample[:, 0]] - y[sample[:, 1]])
-    closer = precision = recall = None
-    if len(tested):
-        queries, partners = x[tested[:, 0]], tested[:, 1]
-        closer = float(partner_ranks(queries, y, partners).mean() / (len(y) - 1))
-        sources, places = np.unique(tested[:, 0], return_inverse=True)
-        finds = top_products(x[sources], y, 1, -squared_lengths(y) / 2).indices
-        precision = precision_at(finds, np.column_stack([places, partners]))[1]
-        recall = neighbor_recall(queries, y, partners)
-    return AnchorSummary(
-        used=len(known.pairs) - len(tested),
-        skipped=known.skipped,
-        rejected=round(float((anchor_trust(misses) < 0.5).mean()) * len(known.pairs)),
-        heldout=len(tested),
-        foscttm=closer,
-        precision_at_1=precision,
-        neighbor_recall_at_10=recall,
-    )
+def are_plentiful(count: int, *columns: int) -> bool:
+    """Whether so many anchors alone fix a linear map, which makes this the paired problem."""
+    return count >= max(2 * min(*columns, 512), FEWEST_TO_HOLD_OUT)

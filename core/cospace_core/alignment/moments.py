@@ -4,15 +4,21 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
+from cospace_core.numerics.arrays import Array, Matrix, unit_rows
 from cospace_core.numerics.parallel import blocks, parallel_map
 
 _ROWS_A_BLOCK, _DENSE_ROWS = 2048, 1024
+# Leading axes agree best between two models, so third moments weigh each by this power of its
+# variance.
+_LEADING_POWER = 0.2
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Sums of 1, x, y, xx', yy' and xy' over a coupling. Any leading axes are a stack of them."""
+    """Sums over a coupling of 1, x (p,), y (q,), xx' (p, p), yy' (q, q) and xy' (p, q).
+
+    Any leading axes are a stack of them.
+    """
 
     mass: Array
     x: Array
@@ -39,6 +45,19 @@ class Moments:
         xx, yy = covariance(self.xx, x, x), covariance(self.yy, y, y)
         return Moments(np.ones_like(self.mass), x, y, xx, yy, covariance(self.xy, x, y))
 
+    def relative_cost(self, source: Array, target: Array | None = None) -> Array:
+        """`2 E|xA - yB|^2 / (E|xA|^2 + E|yB|^2)` from central moments: 0 is exact, 2 is random.
+
+        As a share of the matched rows' spread, it leaves a partial match no gain from shrinking.
+        """
+        target = np.eye(self.yy.shape[-1]) if target is None else target
+
+        def trace(left: Array, covariance: Array, right: Array) -> Array:
+            return np.asarray((left * (covariance @ right)).sum(axis=(-2, -1)))
+
+        spreads = trace(source, self.xx, source) + trace(target, self.yy, target)
+        return np.asarray(2 - 4 * trace(source, self.xy, target) / spreads.clip(1e-300)).clip(0, 4)
+
     def pulled(self) -> "Moments":
         """Central moments drawn towards the identity map, the more the worse the coupling fits."""
         own = (self.xx + self.yy) / 2
@@ -60,17 +79,6 @@ def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:
 
     first, *rest = parallel_map(cross, blocks(len(x), size))
     return _moments(x, y, rows, columns, sum(rest, first.astype(np.float64)))
-
-
-def relative_cost(x: Array, y: Array, plan: Matrix) -> float:
-    """The plan's cost against the spread of the rows that it carries: 0 is exact, 2 is random."""
-    rows, columns = plan.sum(axis=1), plan.sum(axis=0)
-    x, y = (
-        points - (masses @ points / max(masses.sum(), 1e-30)).astype(points.dtype)
-        for points, masses in ((x, rows), (y, columns))
-    )
-    spreads = rows @ squared_lengths(x) + columns @ squared_lengths(y)
-    return float(np.clip(2 - 4 * np.vdot(x, plan @ y) / max(spreads, 1e-30), 0, 4))
 
 
 def pair_moments(x: Array, y: Array, weights: Array) -> Moments:
@@ -95,6 +103,25 @@ def scatter(points: Array, weights: Array) -> Array:
     return sum(rest, first)
 
 
+def third_moments(points: Array, weights: Array) -> Array:
+    """The tensor E[x_i x_j x_k] (d, d, d) of the rows' directions, scaled to a norm of 1."""
+    weights = weights.astype(np.float32)
+    centred = points - weights @ points
+    rows = unit_rows(centred * (weights @ centred**2) ** _LEADING_POWER)
+    rows -= weights @ rows
+
+    def of_block(block: slice) -> Array:
+        columns = np.ascontiguousarray(rows[block].T)
+        sums = np.empty((len(columns),) * 3, np.float32)
+        for i, column in enumerate(columns * weights[block]):
+            face = (columns[i:] * column) @ columns[i:].T
+            sums[i, i:, i:] = sums[i:, i, i:] = sums[i:, i:, i] = face
+        return sums
+
+    moments = np.sum(parallel_map(of_block, blocks(len(rows), _ROWS_A_BLOCK)), axis=0)
+    return np.asarray(moments / max(np.linalg.norm(moments), 1e-30))
+
+
 def paired_axes(cross: Array, proper: bool = False) -> tuple[Array, Array, Array]:
     """The SVD (U, s, V') of each `cross`, whose nearest rotation is U V'.
 
@@ -106,9 +133,9 @@ def paired_axes(cross: Array, proper: bool = False) -> tuple[Array, Array, Array
     return left, strengths, right
 
 
-def spread_ratio(central: Moments, turn: Array) -> Array:
-    """The factor that gives `x @ turn` the spread of y."""
-    moved = np.einsum("...ij,...ij", turn, central.xx @ turn)
+def spread_ratio(central: Moments, rotation: Array) -> Array:
+    """The factor that gives `x @ rotation` the spread of y."""
+    moved = np.einsum("...ij,...ij", rotation, central.xx @ rotation)
     return np.asarray(
         np.sqrt(np.maximum(np.einsum("...ii", central.yy), 1e-12) / np.maximum(moved, 1e-12))
     )

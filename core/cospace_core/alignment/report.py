@@ -18,24 +18,30 @@ class Superposition(Report):
     )
     translation: list[float]
     factor: float
-    rmsd: float = Field(description="Over the matched rows, in the target's units.")
+    rmsd: float = Field(
+        description="The root mean square distance of pairs, in the target's units."
+    )
+    rmsd_over: Literal["ids", "matches"] = Field(
+        "matches", description="Its pairs: all anchors under `anchor_ids`, or else the matches."
+    )
+    rmsd_pairs: int | None = Field(None, description="How many pairs that is.")
     mirrored: bool
 
 
 class Settings(Report):
     """The settings that were used, whether given or chosen."""
 
-    map: Literal["rigid", "similarity", "linear"]
-    normalize: Literal["none", "unit", "standard"]
+    map: Literal["rigid", "similarity", "linear", "flexible"]
+    normalize: Literal["none", "unit", "standard", "log"]
     epsilon: float
     beta: float
     whitening: float
     max_iter: int
     tol: float
     overlap: tuple[float, float] = Field(
-        description="The share of each side that the map and the matches rest on."
+        description="The share of each side that has a counterpart."
     )
-    start: str = Field(description="The kind of start that led to this answer.")
+    start: str = Field(description="The initialiser that led to this answer.")
 
 
 class CouplingSummary(Report):

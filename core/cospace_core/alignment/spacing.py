@@ -4,15 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, thinned
+from cospace_core.numerics.arrays import Array, thinned, unit_rows
 from cospace_core.numerics.index import Index
 
 _PROBES = 400
-_NEIGHBORS = 10
+NEIGHBORS = 10
+# The furthest rows, such as a protein's loose tail, say little about a fit.
 _KEPT = 0.9
-_BLUR_A_GAP = 0.15
-# Below this, float32 products no longer resolve the costs.
-_LEAST_BLUR = 2e-5
+# At this epsilon a row's tenth neighbour gets a thousandth of its first one's mass.
+_EPSILON_A_GAP = 0.15
+# Groups of near copies are noticed up to this size, where over a tenth of the rows are in one.
+_MOST_COPIES = 32
+# Rows are near copies if so close that only this share would be by chance, given the dimension,
+_CHANCE_OF_A_COPY = 0.02
+# and under this share of the squared distance that the dimension predicts for the nearest row.
+_FURTHEST_COPY = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,9 @@ class Spacing:
 
 
 def distances_to(queries: Array, corpus: Array | Index, k: int = 1) -> tuple[Array, Array]:
-    """Each query's k nearest rows, and its squared distances to them."""
-    index = corpus if isinstance(corpus, Index) else Index(corpus)
-    found = index.closest(queries, k)
-    differences = index.corpus[found] - queries[:, None]
-    return found, np.einsum("ijk,ijk->ij", differences, differences).astype(np.float64)
+    """Each query's k nearest rows, nearest first, and its squared distances to them: (n, k)."""
+    found = (corpus if isinstance(corpus, Index) else Index(corpus)).nearest(queries, k)
+    return found.indices, -found.scores
 
 
 def gaps_to(queries: Array, corpus: Array | Index) -> Array:
@@ -46,8 +50,34 @@ def distinct_rows(points: Array) -> Array:
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
+def representatives(points: Array) -> Array:
+    """The first of each group of equal or nearly equal rows, in order.
+
+    In D dimensions the squared distance to the k-th neighbour grows as k^(2/D). The 32nd and 64th
+    neighbours give that power, and so the distance at which a first neighbour is to be expected.
+
+    >>> rng = np.random.default_rng(0)
+    >>> rows = rng.normal(size=(100, 30)).repeat(4, axis=0) + rng.normal(0, 0.05, (400, 30))
+    >>> representatives(rows)[:4].tolist()
+    [0, 4, 8, 12]
+    """
+    rows = distinct_rows(points)
+    k = min(_MOST_COPIES, len(rows) // 4)
+    if k < NEIGHBORS:
+        return rows
+    index = Index(points[rows])
+    squares = distances_to(probes(index.corpus), index, 2 * k + 1)[1]
+    near, far = np.median(squares[:, [k, 2 * k]], axis=0) + 1e-300
+    power = np.log2(far / near)
+    limit = near / k**power * min(_CHANCE_OF_A_COPY**power, _FURTHEST_COPY)
+    if np.quantile(squares[:, 1], 1 - _KEPT) >= limit:
+        return rows
+    found, squares = distances_to(index.corpus, index, k)
+    return np.asarray(rows[~((squares < limit) & (found < np.arange(len(rows))[:, None])).any(1)])
+
+
 def trimmed(distances: Array, share: float = 1.0) -> Array:
-    """The smallest of them. The furthest rows, such as a protein's loose tail, say little."""
+    """The smallest nine tenths of the `share` of them that must have a counterpart."""
     return np.asarray(distances[distances <= np.quantile(distances, _KEPT * share)])
 
 
@@ -56,21 +86,38 @@ def spacing_of(points: Array) -> Spacing:
     distinct = points[distinct_rows(points)]
     if len(distinct) < 2:
         return Spacing(1.0, 1.0)
-    distances = np.sort(distances_to(probes(distinct), distinct, _NEIGHBORS + 1)[1])[:, 1:]
+    distances = distances_to(probes(distinct), distinct, NEIGHBORS + 1)[1][:, 1:]
     gap = np.median(distances[:, -1] - distances[:, 0])
     return Spacing(float(trimmed(distances[:, 0]).mean()), float(gap))
 
 
-def natural_blur(x: Array, y: Array) -> float:
-    """An epsilon that is as sharp as the fit: small where rows land on their partners."""
+def natural_epsilon(squares: Array) -> float:
+    """An epsilon as sharp as the fit, from rows' squared distances (n, k) to the other side."""
+    gap = float(np.median(squares[:, -1] - squares[:, 0])) or float(squares.mean()) or 1.0
+    return max(min(float(np.median(squares[:, 0])), _EPSILON_A_GAP * gap), 1e-3 * gap)
+
+
+def across(x: Array, y: Array) -> Array:
+    """Squared distances (n, 10) from some rows of the smaller set to the larger one's nearest."""
     few, many = sorted((x, y), key=len)
-    distances = np.sort(distances_to(probes(few), many, _NEIGHBORS)[1])
-    gap = float(np.median(distances[:, -1] - distances[:, 0])) or float(distances.mean())
-    return max(min(float(np.median(distances[:, 0])), _BLUR_A_GAP * gap), 1e-3 * gap, _LEAST_BLUR)
+    return distances_to(probes(few), many, NEIGHBORS)[1]
 
 
 def mean_cost(x: Array, y: Array) -> float:
-    """The mean squared distance over all pairs, to which `epsilon` is relative."""
+    """The mean squared distance over all pairs, to which the option `epsilon` is relative."""
     x, y = (thinned(points, 4000) for points in (x, y))
     apart = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2)
     return max(float(x.var(axis=0).sum() + y.var(axis=0).sum() + apart), 1e-12)
+
+
+def participation_ratio(points: Array, unbiased: bool = False) -> float:
+    """(tr C)^2 / tr C^2 of the rows' directions: over how many equal axes they seem to spread.
+
+    That never passes the number of rows, unless `unbiased` leaves out each row's own product.
+    """
+    rows = unit_rows(probes(points))
+    products = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
+    count, squares = float(np.trace(products)), float(np.vdot(products, products))
+    if unbiased:
+        return count * (count - 1) / max(squares - count, 1e-9)
+    return count**2 / max(squares, 1e-30)

@@ -9,15 +9,14 @@ from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
 from cospace_core.transport.sparse import (
     likely_pairs,
     pair_costs,
-    per_entry,
-    pruned,
     sparse_sinkhorn,
-    with_values,
 )
 
 _PARTNERS = 20
 _COOLING = 4.0
 _COLD_START = 0.02
+# Below this, float32 products no longer resolve the costs.
+LEAST_DENSE_EPSILON = 2e-5
 
 
 class Coupler:
@@ -26,39 +25,27 @@ class Coupler:
     Rows should be centred and of about unit size.
     """
 
-    def __init__(self, marginals: Marginals) -> None:
+    def __init__(self, marginals: Marginals, pairs: csr_array | None = None) -> None:
+        """Given `pairs`, only those may carry mass."""
         self.marginals = marginals
-        self.dense = len(marginals.a) * len(marginals.b) <= DENSE_ENTRIES
+        self.dense = pairs is None and len(marginals.a) * len(marginals.b) <= DENSE_ENTRIES
         self._potential: Array | None = None
-        self._pairs: csr_array | None = None
+        self._pairs = pairs
 
     def forget_pairs(self) -> None:
         """Have the likely pairs listed anew, for sets that have moved far."""
         self._pairs = None
 
-    def plan(self, x: Array, y: Array, epsilon: float, tol: float, sweeps: int) -> Plan[Matrix]:
+    def plan(self, x: Array, y: Array, epsilon: float, tol: float, iterations: int) -> Plan[Matrix]:
         if not self.dense:
             # Listed pairs may allow no exact plan, and then the potential drifts: it is not reused.
-            return sparse_sinkhorn(self._costs(x, y), self.marginals, epsilon, None, tol, sweeps)
+            return sparse_sinkhorn(self.costs(x, y), self.marginals, epsilon, None, tol, iterations)
+        epsilon = max(epsilon, LEAST_DENSE_EPSILON)
         if self._potential is None:
             self._cool(x, y, epsilon)
-        plan = sinkhorn(x, y, self.marginals, epsilon, self._potential, tol, sweeps)
+        plan = sinkhorn(x, y, self.marginals, epsilon, self._potential, tol, iterations)
         self._potential = plan.potential
         return plan
-
-    def mutual_plan(self, x: Array, y: Array, epsilon: float) -> csr_array:
-        """For rows of length 1: each pair by how surely both rows choose it, and by its cosine.
-
-        It is the product of the two entropic plans that keep one marginal each. Keeping both would
-        force a confident partner on every row that has none.
-        """
-        costs = self._costs(x, y)
-        rows, columns = per_entry(costs, np.arange(len(x))), costs.indices
-        gibbs = np.exp(np.maximum((costs.data.min() - costs.data) / np.float64(epsilon), -300))
-        mass = gibbs**2 / (np.bincount(rows, gibbs)[rows] * np.bincount(columns, gibbs)[columns])
-        a, b = self.marginals.a * len(x), self.marginals.b * len(y)
-        mass *= np.sqrt(a[rows] * b[columns]) * np.maximum(1 - costs.data / 2, 1e-3) ** 2
-        return pruned(with_values(costs, mass))
 
     def candidates(self, x: Array, y: Array) -> csr_array:
         """The likely pairs, as last listed."""
@@ -66,7 +53,8 @@ class Coupler:
             self._pairs = likely_pairs(x, y, _PARTNERS)
         return self._pairs
 
-    def _costs(self, x: Array, y: Array) -> csr_array:
+    def costs(self, x: Array, y: Array) -> csr_array:
+        """The squared distances of the likely pairs."""
         return pair_costs(x, y, self.candidates(x, y))
 
     def final_plan(self, x: Array, y: Array, epsilon: float) -> Plan[Matrix]:

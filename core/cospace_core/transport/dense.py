@@ -4,9 +4,9 @@ import numpy as np
 
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.parallel import blocks, parallel_map
-from cospace_core.transport.balance import balance
-from cospace_core.transport.passes import exponentiate, rescale, sweep
+from cospace_core.transport.passes import exponentiate, iterate, rescale
 from cospace_core.transport.problem import Marginals, Plan, lift
+from cospace_core.transport.scaling import scale
 
 _CACHED_ENTRIES = 1 << 17
 _SHARED_ENTRIES = 1 << 21
@@ -35,10 +35,10 @@ class _DenseGibbs:
         parallel_map(build, self.parts)
         return peaks
 
-    def sweep(self, v: Array) -> tuple[Array, Array]:
+    def iterate(self, v: Array) -> tuple[Array, Array]:
         u, v = np.empty_like(self._masses), v.astype(np.float32)
         totals = parallel_map(
-            lambda part: sweep(self.matrix[part], self._masses[part], v, u[part]), self.parts
+            lambda part: iterate(self.matrix[part], self._masses[part], v, u[part]), self.parts
         )
         return u.astype(np.float64), sum(totals[1:], totals[0].astype(np.float64))
 
@@ -50,7 +50,7 @@ def sinkhorn(
     epsilon: float,
     potential: Array | None = None,
     tol: float = 1e-3,
-    sweeps: int = 1000,
+    iterations: int = 1000,
 ) -> Plan[Array]:
     """The plan G that minimises sum G_ij |x_i - y_j|^2 - epsilon H(G), within the marginals.
 
@@ -66,10 +66,10 @@ def sinkhorn(
     a, b = marginals.with_slack
     gibbs = _DenseGibbs(*lift((x - centre) / root, (y - centre) / root, marginals), a)
     log_v = np.zeros(len(b)) if potential is None else potential / epsilon
-    scaling = balance(gibbs, a, b, log_v, tol, sweeps)
+    scaling = scale(gibbs, a, b, log_v, tol, iterations)
     u, v = scaling.u.astype(np.float32), scaling.v.astype(np.float32)
     parallel_map(lambda part: rescale(gibbs.matrix[part], u[part], v), gibbs.parts)
     mass = gibbs.matrix[: len(x), : len(y)]
     return Plan(
-        mass, scaling.log_u * epsilon, scaling.log_v * epsilon, scaling.error, scaling.sweeps
+        mass, scaling.log_u * epsilon, scaling.log_v * epsilon, scaling.error, scaling.iterations
     )

@@ -48,7 +48,7 @@ def exponentiate(scores: Array, log_v: Array, peaks: Array) -> None:
 
 
 @kernel
-def sweep(gibbs: Array, masses: Array, v: Array, u: Array) -> Array:
+def iterate(gibbs: Array, masses: Array, v: Array, u: Array) -> Array:
     """Set u so that the rows carry `masses`, and return K'u, reading each row of K once."""
     totals = np.zeros(gibbs.shape[1], np.float32)
     last = gibbs.shape[0] - 1
@@ -101,10 +101,10 @@ def exponentiate_listed(
 
 
 @kernel
-def sweep_listed(
+def iterate_listed(
     pointers: Array, columns: Array, gibbs: Array, masses: Array, v: Array, u: Array
 ) -> Array:
-    """`sweep`, for the sparse rows that `pointers` bound."""
+    """`iterate`, for the sparse rows that `pointers` bound."""
     totals = np.zeros(len(v))
     for i in range(len(u)):
         entries = range(np.uint64(pointers[i]), np.uint64(pointers[i + 1]))

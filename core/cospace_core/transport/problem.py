@@ -28,6 +28,10 @@ class Marginals:
     b: Array
     shares: tuple[float, float] = (1.0, 1.0)
 
+    def subset(self, rows: Array, columns: Array) -> "Marginals":
+        a, b = self.a[rows], self.b[columns]
+        return Marginals(a / a.sum(), b / b.sum(), self.shares)
+
     @property
     def partial(self) -> bool:
         return min(self.shares) < 1
@@ -54,7 +58,7 @@ class Plan(Generic[Mass_co]):
     row_potential: Array
     potential: Array
     error: float
-    sweeps: int
+    iterations: int
 
 
 def lift(x: Array, y: Array, marginals: Marginals) -> tuple[Array, Array]:

@@ -7,9 +7,9 @@ from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.index import closest
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map
-from cospace_core.transport.balance import balance
-from cospace_core.transport.passes import exponentiate_listed, sweep_listed
+from cospace_core.transport.passes import exponentiate_listed, iterate_listed
 from cospace_core.transport.problem import Marginals, Plan
+from cospace_core.transport.scaling import scale
 
 _PARTNERS_OF_A_LONELY_COLUMN = 6
 _ROWS_A_BLOCK = 4096
@@ -32,6 +32,13 @@ def likely_pairs(x: Array, y: Array, k: int) -> csr_array:
     return csr_array(pairs + _pattern(lonely, suitors, (len(y), len(x))).T)
 
 
+def either_way(forward: Array, backward: Array) -> csr_array:
+    """The pairs that a row (m, k) or a column (n, k) lists."""
+    m, n = len(forward), len(backward)
+    by_rows = _pattern(np.arange(m), forward, (m, n))
+    return csr_array(by_rows + _pattern(np.arange(n), backward, (n, m)).T)
+
+
 def _pattern(rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:
     counts = np.zeros(shape[0] + 1, np.int32)
     counts[rows + 1] = columns.shape[1]
@@ -47,7 +54,7 @@ def _pattern(rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:
 
 def pair_costs(x: Array, y: Array, pairs: csr_array) -> csr_array:
     """The squared distance of each listed pair, from differences, so that small ones are exact."""
-    x, y = np.ascontiguousarray(x, np.float32), np.ascontiguousarray(y, np.float32)
+    x, y = np.ascontiguousarray(x, y.dtype), np.ascontiguousarray(y)
     costs = np.empty(pairs.nnz, np.float32)
     pointers, columns = pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32, copy=False)
     parallel_map(
@@ -102,10 +109,10 @@ class _SparseGibbs:
 
         return np.concatenate(parallel_map(build, self._parts))
 
-    def sweep(self, v: Array) -> tuple[Array, Array]:
+    def iterate(self, v: Array) -> tuple[Array, Array]:
         u = np.empty(len(self._masses))
         first, *rest = parallel_map(
-            lambda rows: sweep_listed(*self._pattern(rows), self._masses[rows], v, u[rows]),
+            lambda rows: iterate_listed(*self._pattern(rows), self._masses[rows], v, u[rows]),
             self._parts,
         )
         return u, sum(rest, first)
@@ -117,7 +124,7 @@ def sparse_sinkhorn(
     epsilon: float,
     potential: Array | None = None,
     tol: float = 1e-3,
-    sweeps: int = 100,
+    iterations: int = 100,
 ) -> Plan[csr_array]:
     """`sinkhorn` where only the listed pairs may carry mass. They may not suffice: see `error`."""
     a, b = marginals.with_slack
@@ -125,14 +132,14 @@ def sparse_sinkhorn(
     scores = _add_slack(scores, len(a), len(b)) if marginals.partial else scores
     gibbs = _SparseGibbs(scores, a)
     log_v = np.zeros(len(b)) if potential is None else potential / epsilon
-    scaling = balance(gibbs, a, b, log_v, tol, sweeps)
+    scaling = scale(gibbs, a, b, log_v, tol, iterations)
     plan = with_values(scores, per_entry(scores, scaling.u))
     plan.data *= gibbs.values
     plan.data *= scaling.v[plan.indices]
     if marginals.partial:
         plan = plan[: costs.shape[0], : costs.shape[1]]
     return Plan(
-        plan, scaling.log_u * epsilon, scaling.log_v * epsilon, scaling.error, scaling.sweeps
+        plan, scaling.log_u * epsilon, scaling.log_v * epsilon, scaling.error, scaling.iterations
     )
 
 

@@ -2,8 +2,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.stats import special_ortho_group
 
+from cospace_core.alignment import regimes
 from cospace_core.alignment.align import align
 from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.problem import Constraints
+from cospace_core.alignment.samples import draw_samples
+from cospace_core.alignment.space import SearchSpace
 from cospace_core.data.table import Table
 
 
@@ -12,6 +16,12 @@ def solve(source, target, anchors=None, **options):
     if anchors is not None and not isinstance(anchors, Table):
         anchors = Table(np.array(anchors, float))
     return align(*tables, AlignmentOptions(**options), anchors)
+
+
+def space_of(source, target, regime=regimes.EUCLIDEAN, anchors=()):
+    samples = draw_samples(Table(source), Table(target), "none", AlignmentOptions())
+    pairs = np.array(anchors, int).reshape(-1, 2)
+    return SearchSpace.of(samples, regime.preconditioning, Constraints(), pairs)
 
 
 def rotation(size, seed=0):

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.sparse import eye_array
 
-from cospace_core.alignment.contrast import sharpen
+from cospace_core.alignment.fit.contrast import sharpen
 from cospace_core.numerics.arrays import unit_rows
 from cospace_core.transport.sparse import likely_pairs
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array, random_array
 from scipy.spatial.distance import pdist
 
-from cospace_core.alignment.geometry import roughness
+from cospace_core.alignment.fit.geometry import dirichlet_energy
 from cospace_core.numerics.parallel import use_cores
 from tests.core.alignment.helpers import (
     accuracy,
@@ -144,7 +144,7 @@ def test_the_geometry_term_prefers_smooth_directions():
     def relative_roughness(beta):
         projection = solve(*sets, beta=beta, effort="fast").model.views["source"].map.projection
         spread = np.trace(projection.T @ np.cov(sets[0].T) @ projection)
-        return np.trace(projection.T @ roughness(sets[0]) @ projection) / spread
+        return np.trace(projection.T @ dirichlet_energy(sets[0]) @ projection) / spread
 
     assert relative_roughness(30.0) < 0.95 * relative_roughness(1e-6)
 

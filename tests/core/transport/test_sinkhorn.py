@@ -47,7 +47,7 @@ def test_a_small_epsilon_nears_exact_transport():
 
 def test_the_reported_error_is_the_real_one():
     x, y, a, b = problem(60, 50)
-    plan = sinkhorn(x, y, Marginals(a, b), 0.05, sweeps=3)
+    plan = sinkhorn(x, y, Marginals(a, b), 0.05, iterations=3)
     assert plan.error > 0.01
     assert plan.error == pytest.approx(np.abs(plan.mass.sum(axis=0) - b).sum(), rel=1e-3)
     np.testing.assert_allclose(plan.mass.sum(axis=1), a, rtol=1e-4)
@@ -56,8 +56,8 @@ def test_the_reported_error_is_the_real_one():
 def test_a_warm_start_has_nothing_left_to_do():
     x, y, a, b = problem(60, 50)
     cold = sinkhorn(x, y, Marginals(a, b), 0.1, tol=1e-4)
-    assert cold.sweeps > 10
-    assert sinkhorn(x, y, Marginals(a, b), 0.1, cold.potential).sweeps == 1
+    assert cold.iterations > 10
+    assert sinkhorn(x, y, Marginals(a, b), 0.1, cold.potential).iterations == 1
 
 
 @pytest.mark.parametrize("shares", [(0.7, 1.0), (1.0, 0.6), (0.7, 0.8)])

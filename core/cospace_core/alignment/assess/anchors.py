@@ -1,0 +1,71 @@
+"""How the known pairs sit under the final map, and how the held-out ones are retrieved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cospace_core.alignment.anchors import anchor_trust
+from cospace_core.alignment.correspondence import Correspondence
+from cospace_core.alignment.fit.common_space import CommonSpace
+from cospace_core.alignment.report import AnchorSummary
+from cospace_core.alignment.samples import SAMPLE_ROWS
+from cospace_core.alignment.task import Task
+from cospace_core.numerics.arrays import Array, squared_lengths, thinned
+from cospace_core.numerics.metrics import neighbor_recall, partner_ranks, precision_at
+from cospace_core.numerics.neighbors import nearest
+
+_RANKED = 500
+
+
+@dataclass(frozen=True)
+class AnchorTest:
+    """`rank` is the mean share of rows closer than an anchor's partner, where chance gives 0.5.
+
+    It is over the held-out anchors if there are any. `rejected` is a share of all anchors.
+    """
+
+    summary: AnchorSummary
+    rank: float
+    rejected: float
+
+
+def score_anchors(task: Task, space: CommonSpace, found: Correspondence) -> AnchorTest | None:
+    known, heldout = task.anchors.pairs, task.heldout
+    if not len(known):
+        return None
+    x, y = space.coordinates
+    pairs = thinned(known, SAMPLE_ROWS)
+    residuals = squared_lengths(x[pairs[:, 0]] - y[pairs[:, 1]])
+    # Where rows land on rows, any anchor that does not is wrong, however many are like it.
+    astray = found.reach.same_items & (residuals > (2 * found.reach.source) ** 2)
+    rejected = float((astray | (anchor_trust(residuals, y) < 0.5)).mean())
+    precision = recall = None
+    if len(heldout):
+        rank, precision, recall = _retrieval(task, space)
+    else:
+        rank = _rank(x[pairs[:, 0]], y, pairs[:, 1])
+    summary = AnchorSummary(
+        used=len(known) - len(heldout),
+        skipped=task.anchors.skipped,
+        rejected=round(rejected * len(known)),
+        heldout=len(heldout),
+        foscttm=rank if len(heldout) else None,
+        precision_at_1=precision,
+        neighbor_recall_at_10=recall,
+    )
+    return AnchorTest(summary, rank, rejected)
+
+
+def _rank(queries: Array, corpus: Array, partners: Array) -> float:
+    ranks = partner_ranks(thinned(queries, _RANKED), corpus, thinned(partners, _RANKED))
+    return float(ranks.mean() / (len(corpus) - 1))
+
+
+def _retrieval(task: Task, space: CommonSpace) -> tuple[float, float, float]:
+    """FOSCTTM, precision at 1 and neighbour recall, under the map that did not see these pairs."""
+    source, target = space.maps_under(space.fitted.unseen)
+    rows, places = np.unique(task.heldout[:, 0], return_inverse=True)
+    x, y = source.apply(task.source.values[rows]), target.apply(task.target.values)
+    partners = task.heldout[:, 1]
+    precision = precision_at(nearest(x, y, 1).indices, np.column_stack([places, partners]))[1]
+    return _rank(x[places], y, partners), precision, neighbor_recall(x[places], y, partners)

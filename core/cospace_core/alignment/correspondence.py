@@ -1,0 +1,136 @@
+"""Every row's match, support and confidence, and the coupling of all rows, in the common space."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cospace_core.alignment.assess.confidence import match_probabilities
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.report import CouplingSummary
+from cospace_core.alignment.spacing import mean_cost, natural_epsilon
+from cospace_core.alignment.support import Reach, reach_of
+from cospace_core.alignment.triplets import coupling_arrays
+from cospace_core.data.table import Table
+from cospace_core.model.matching import BestMatches, best_matches
+from cospace_core.model.support import support
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
+from cospace_core.transport.coupler import LEAST_DENSE_EPSILON, Coupler
+from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
+from cospace_core.transport.sparse import either_way
+
+# A dense plan sees rows beyond this many spreads drawn in, to where float32 can still couple them.
+_FARTHEST = 10.0
+# Rows without a counterpart must travel far, which a plan sharper than this cannot manage.
+_LEAST_FORCED_EPSILON = 0.002
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each input row of one side (n,). A row without weight has no support.
+
+    `crowding` is what CSLS needs to know of each row, if every row has been searched.
+    """
+
+    match: Array
+    confidence: Array
+    support: Array
+    crowding: Array | None
+
+
+@dataclass(frozen=True)
+class Correspondence:
+    """`epsilon` is a share of the mean cost. `overlap` is each side's weight that has support."""
+
+    sides: tuple[Matches, Matches]
+    reach: Reach
+    overlap: tuple[float, float]
+    epsilon: float
+    summary: CouplingSummary
+    coupling: dict[str, Array]
+
+    def arrays(self, names: Sequence[str] = ("source", "target")) -> dict[str, Array]:
+        return self.coupling | {
+            f"{name}.{field}": getattr(side, field)
+            for name, side in zip(names, self.sides, strict=True)
+            for field in ("match", "confidence", "support")
+        }
+
+
+def couple(
+    tables: Sequence[Table], points: Sequence[Array], hubs: bool, options: AlignmentOptions
+) -> Correspondence:
+    """`points` are the tables' rows in the common space, (m, d) and (n, d), at unit spread."""
+    weights = [table.shares_of_weight() for table in tables]
+    index = np.flatnonzero(weights[0]), np.flatnonzero(weights[1])
+    x, y = (it if len(at) == len(it) else it[at] for it, at in zip(points, index, strict=True))
+    marginals = Marginals(weights[0][index[0]], weights[1][index[1]], options.shares)
+    best, reach = best_matches(x, y, hubs), reach_of(x, y)
+    supports = [support(it.distances[:, 0], far) for it, far in zip(best, reach[:2], strict=True)]
+    forced = not marginals.partial and any((side < 0.5).any() for side in supports)
+    plan, epsilon = _transport(x, y, best, marginals, options.epsilon, forced)
+    for side, (share, limits) in enumerate(zip(options.shares, marginals.limits, strict=True)):
+        if share < 1:
+            supports[side] = np.minimum(plan.mass.sum(axis=1 - side) / limits, 1)
+    probabilities = match_probabilities(*best)
+
+    def of_side(side: int) -> Matches:
+        def spread(values: Array, elsewhere: int) -> Array:
+            every = np.full(tables[side].rows, elsewhere, values.dtype)
+            every[index[side]] = values
+            return every
+
+        held, whole = supports[side] >= 0.5, len(x) + len(y) == sum(map(len, points))
+        return Matches(
+            spread(np.where(held, index[1 - side][best[side].match], -1), -1),
+            spread(probabilities[side] * held, 0),
+            spread(supports[side], 0),
+            best[side].crowding if whole else None,
+        )
+
+    source, target = of_side(0), of_side(1)
+    coupling = coupling_arrays(plan.mass, marginals, index, (tables[0].rows, tables[1].rows))
+    summary = CouplingSummary(
+        entries=len(coupling["coupling.mass"]),
+        kept_mass=min(float(coupling["coupling.mass"].sum()), 1.0),
+        marginal_error=plan.error,
+        unmatched_source=int((source.match < 0).sum()),
+        unmatched_target=int((target.match < 0).sum()),
+    )
+    found = 1 - float(weights[0] @ (source.match < 0)), 1 - float(weights[1] @ (target.match < 0))
+    overlap = options.shares if marginals.partial else (max(found[0], 0), max(found[1], 0))
+    return Correspondence((source, target), reach, overlap, epsilon, summary, coupling)
+
+
+def _transport(
+    x: Array,
+    y: Array,
+    best: tuple[BestMatches, BestMatches],
+    marginals: Marginals,
+    asked: float | None,
+    forced: bool,
+) -> tuple[Plan[Matrix], float]:
+    """The plan, and its epsilon as a share of the mean cost.
+
+    It is among the listed neighbours alone if the sets are large, or so finely grained beside their
+    spread that float32 products cannot tell neighbours apart.
+    """
+    squares = best[len(y) < len(x)].distances ** 2
+    near = _drawn_in(x), _drawn_in(y)
+    cost, epsilon = mean_cost(*near), natural_epsilon(squares)
+    fine = asked is None and 0 < np.median(squares[:, -1]) < 50 * LEAST_DENSE_EPSILON
+    epsilon = asked * cost if asked else epsilon
+    if fine or len(x) * len(y) > DENSE_ENTRIES:
+        coupler = Coupler(marginals, either_way(best[0].neighbors, best[1].neighbors))
+        return coupler.final_plan(x, y, epsilon), epsilon / cost
+    least = _LEAST_FORCED_EPSILON * cost if forced and not asked else LEAST_DENSE_EPSILON
+    epsilon = max(epsilon, least)
+    return Coupler(marginals).final_plan(*near, epsilon), epsilon / cost
+
+
+def _drawn_in(points: Array) -> Array:
+    beyond = np.sqrt(squared_lengths(points)) / _FARTHEST
+    if beyond.max() <= 1:
+        return points
+    beyond = np.maximum(beyond, 1)
+    return np.asarray(points * ((1 + np.log(beyond) / _FARTHEST) / beyond)[:, None])

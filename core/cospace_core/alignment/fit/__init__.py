@@ -1,0 +1,1 @@
+"""From the search's map to the final one: the three-block iteration, and the model."""

@@ -1,0 +1,202 @@
+"""The three-block iteration of Two-sided Wasserstein Procrustes (Jin, Liu and Xia, IJCAI 2021).
+
+    minimise  sum_ij G_ij |Px x_i - k Py y_j|^2  +  beta (tr Px X'LxX Px' + tr Py Y'LyY Py')
+              - epsilon H(G)
+
+over a coupling G, projections Px and Py, and a scale k. Lx and Ly are the Laplacians of each
+set's coupling with itself, and H is the entropy. The blocks take turns: G, then P, then k. Only
+rows that have support take part.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cospace_core.alignment.alternate import alternate
+from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, anchor_weights
+from cospace_core.alignment.fit.contrast import sharpen
+from cospace_core.alignment.fit.couplings import dual_softmax, entropic
+from cospace_core.alignment.fit.geometry import dirichlet_energy
+from cospace_core.alignment.fit.growth import grow
+from cospace_core.alignment.fit.projections import Projections, fit_projections, projections_of
+from cospace_core.alignment.fit.settings import FitSettings, choose_settings
+from cospace_core.alignment.moments import Moments, pair_moments, plan_moments
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.problem import Estimate
+from cospace_core.alignment.samples import SAMPLE_ROWS, Samples
+from cospace_core.alignment.space import SearchSpace
+from cospace_core.alignment.spacing import (
+    across,
+    distances_to,
+    gaps_to,
+    mean_cost,
+    natural_epsilon,
+    probes,
+)
+from cospace_core.alignment.support import Reach, reach_of, supported
+from cospace_core.alignment.task import Task
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.parallel import parallel_map
+from cospace_core.solution import Progress, no_progress
+from cospace_core.transport.coupler import Coupler
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The final `projections` of the `samples`, and those that never saw the held-out anchors.
+
+    `history` holds the cost after each round, where 2 is that of a random coupling. `drift` is how
+    far the pairing has left the starting map's: 0 not at all, 1 entirely.
+    """
+
+    samples: Samples
+    settings: FitSettings
+    projections: Projections
+    unseen: Projections
+    history: list[float]
+    converged: bool = True
+    drift: float = 0.0
+
+
+def refine(
+    task: Task, space: SearchSpace, start: Estimate, progress: Progress = no_progress
+) -> Fitted:
+    """Run the iteration from any map, whether a search found it or not."""
+    progress("grow", 0.6)
+    x, y = start.overlay(space.whole)
+    reach = reach_of(x, y)
+    settings = choose_settings(space, x, y, start.cost, reach.same_items, task.options)
+    every = np.arange(len(x)), np.arange(len(y))
+    rows = every if space.whole.marginals.partial or settings.paired else supported(x, y, reach)
+    coupler = Coupler(space.whole.marginals.subset(*rows))
+    anchors = _plausible(task, space, start, reach)
+    blocks = _Blocks(space.samples, rows, coupler, settings, task.options, anchors)
+    grown = start if settings.paired else grow(space, start, rows, coupler, settings.tie)
+
+    def has_settled(path: Sequence[Projections]) -> bool:
+        progress("refine", 0.85 - 0.15 * 0.6 ** len(path))
+        costs = [projections.cost for projections in path[-2:]]
+        return len(path) > 1 and abs(costs[0] - costs[1]) <= settings.tol * max(costs[1], 1e-3)
+
+    first, schedule = projections_of(space, grown), range(settings.max_iter)
+    path = alternate(blocks, first, _Blocks.couple, _Blocks.fit, schedule, has_settled)
+    final = unseen = path[-1]
+    if len(task.heldout):
+        with_all = replace(blocks, anchors=task.anchors.pairs)
+        final = alternate(with_all, final, _Blocks.couple, _Blocks.fit, [len(path)])[-1]
+    if (
+        task.options.anchor_ids
+        and settings.map != "linear"
+        and 2 * len(task.anchors.pairs) >= min(map(len, every))
+    ):
+        final = replace(blocks, anchors=task.anchors.pairs).by_least_squares()
+    if settings.sharpens:
+        final = blocks.sharpened(final)
+    drift = _drift((x[rows[0]], y[rows[1]]), blocks.embed(final), coupler.marginals.shares[0])
+    history = [projections.cost for projections in path]
+    return Fitted(space.samples, settings, final, unseen, history, has_settled(path), drift)
+
+
+def _plausible(task: Task, space: SearchSpace, start: Estimate, reach: Reach) -> Array:
+    """Where rows land on rows, an anchor that does not is wrong, however many are like it."""
+    pairs, (source, target) = task.training, space.samples
+    if not reach.same_items or len(pairs) >= FEWEST_TO_HOLD_OUT:
+        return pairs
+    known = space.place(source.rows_at(pairs[:, 0]), target.rows_at(pairs[:, 1]))
+    return np.asarray(pairs[start.residuals(*known) <= (2 * reach.source) ** 2])
+
+
+@dataclass
+class _Blocks:
+    """What the iteration solves: some `rows` of the samples, and `anchors` (k, 2) of input rows."""
+
+    samples: Samples
+    rows: tuple[Array, Array]
+    coupler: Coupler
+    settings: FitSettings
+    options: AlignmentOptions
+    anchors: Array
+    epsilon: float = np.inf
+
+    @cached_property
+    def points(self) -> list[Array]:
+        return [self._prepared(it.rows[at]) for it, at in zip(self.samples, self.rows, strict=True)]
+
+    @cached_property
+    def known(self) -> list[Array]:
+        pairs = thinned(self.anchors, SAMPLE_ROWS).T
+        return [self._prepared(it.rows_at(at)) for it, at in zip(self.samples, pairs, strict=True)]
+
+    @cached_property
+    def penalties(self) -> list[Array]:
+        beta = self.settings.beta
+        return [beta * dirichlet_energy(rows) if beta else np.zeros(()) for rows in self.points]
+
+    def embed(self, projections: Projections, points: list[Array] | None = None) -> list[Array]:
+        sides = points or self.points
+        spherical = self.settings.spherical
+        return parallel_map(lambda side: projections.apply(side, sides[side], spherical), (0, 1))
+
+    def couple(self, projections: Projections, number: int) -> Matrix | None:
+        if self.settings.paired and number == 0:
+            return None  # Anchors that fix the map need no coupling to start from.
+        x, y = self.embed(projections)
+        if self.options.epsilon is not None:
+            self.epsilon = self.options.epsilon * mean_cost(x, y)
+        else:
+            # It never rises, or epsilon and the fit could chase each other in a circle.
+            natural = min(natural_epsilon(across(x, y)), self.epsilon)
+            self.epsilon = max(natural, self.settings.least_epsilon)
+        couple = entropic if self.settings.tie == "neighbors" else dual_softmax
+        return couple(self.coupler, x, y, self.epsilon)
+
+    def fit(self, projections: Projections, plan: Matrix | None, number: int) -> Projections:
+        (x, y), parts = self.points, []
+        if plan is not None:
+            parts.append(plan_moments(x, y, plan))
+        if len(self.anchors):
+            first, second = self.embed(projections, self.known)
+            weights = anchor_weights(squared_lengths(first - second), second, min(len(x), len(y)))
+            parts.append(pair_moments(self.known[0], self.known[1], weights))
+        return self._projections(sum(parts[1:], parts[0]), projections.k)
+
+    def by_least_squares(self) -> Projections:
+        """Kabsch on every anchor alike: the usual superposition of two models of one thing."""
+        x, y = self.known
+        return self._projections(pair_moments(x, y, np.ones(len(x))), 1.0)
+
+    def _projections(self, sums: Moments, k: float) -> Projections:
+        if self.settings.spherical:
+            # Rows were centred before they were scaled, and a model has room for one centring.
+            sums = replace(sums, x=0 * sums.x, y=0 * sums.y)
+        factor = self.samples[0].spread / self.samples[1].spread
+        return fit_projections(
+            sums.central(), self.penalties, k, factor, self.settings, self.options
+        )
+
+    def sharpened(self, projections: Projections) -> Projections:
+        x, y = self.embed(projections)
+        self.coupler.forget_pairs()
+        plan = csr_array(dual_softmax(self.coupler, x, y, self.epsilon))
+        first, second = sharpen(x, y, plan, self.coupler.candidates(x, y))
+        return replace(
+            projections, source=projections.source @ first, target=projections.target @ second
+        )
+
+    def _prepared(self, rows: Array) -> Array:
+        if self.settings.map != "linear":
+            return rows.astype(float)  # A shape must keep an axis a thousandth of its length.
+        return unit_rows(rows) if self.settings.spherical else rows
+
+
+def _drift(start: tuple[Array, Array], final: list[Array], share: float) -> float:
+    """How much further apart the final neighbours lie under the starting map than its own."""
+    moved, fixed = start
+    partners = distances_to(probes(final[0]), final[1])[0][:, 0]
+    now, own = squared_lengths(probes(moved) - fixed[partners]), gaps_to(probes(moved), fixed)
+    matched = own <= np.quantile(own, share)
+    room = max(mean_cost(moved, fixed) - own[matched].mean(), 0.1)
+    return float((now - own)[matched].mean() / room)

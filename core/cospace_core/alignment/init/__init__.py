@@ -1,0 +1,1 @@
+"""Initialisers: each proposes maps from which the search can descend."""

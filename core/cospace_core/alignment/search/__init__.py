@@ -1,0 +1,1 @@
+"""The multi-start search for the basin in which the right map lies."""

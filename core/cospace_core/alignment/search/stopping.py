@@ -1,0 +1,43 @@
+"""When more searching is pointless. The verdict has numbers of its own, so refitting it moves
+no map."""
+
+from cospace_core.alignment.search.result import SearchResult
+from cospace_core.alignment.search.scorer import TIGHT
+
+# Standard errors by which a fit must beat the Gaussian null.
+_Z_SCORE = 5.0
+# And its runner-up. Many axes let any map fit better by chance, so they need more.
+_MARGIN, _MARGIN_AN_AXIS = 6.0, 0.25
+# Past this k-NN distance ratio a fit is loose, and a better one may well exist.
+_LOOSE = 1.45
+# The log of how many times better one pose of a surface must touch than the next.
+_CONTACT_MARGIN = 0.4
+
+
+def is_tight(result: SearchResult) -> bool:
+    """Whether rows land on rows, as no chance would have them. Any rival is then a symmetry."""
+    return result.measures.chamfer < TIGHT / 2 and result.measures.z_score >= _Z_SCORE
+
+
+def is_clear(result: SearchResult, times: float = 1.0) -> bool:
+    """Whether the map fits well, and leads its runner-up by `times` the usual margin."""
+    measures, axes = result.measures, min(result.space.whole.axes)
+    if measures.contact is not None:
+        return result.margin >= _CONTACT_MARGIN
+    close = measures.knn_ratio <= _LOOSE or measures.chamfer < TIGHT
+    needed = times * (_MARGIN + _MARGIN_AN_AXIS * axes)
+    return close and measures.z_score >= _Z_SCORE and result.margin >= needed
+
+
+def is_settled(result: SearchResult, rounds: int) -> bool:
+    """The first round's initialisers are much alike, so they may all agree on a poor map."""
+    challenged = rounds > 1 or result.measures.chamfer < TIGHT
+    return is_tight(result) or (challenged and is_clear(result))
+
+
+def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
+    """Every further search is another chance to fit noise, so it must do more than pass."""
+    if is_tight(earlier) or is_tight(later):
+        return earlier if is_tight(earlier) else later
+    closer = not is_clear(earlier) or later.measures.chamfer < 0.75 * earlier.measures.chamfer
+    return later if closer and is_clear(later, times=2) else earlier

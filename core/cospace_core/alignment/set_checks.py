@@ -1,0 +1,80 @@
+"""What can be said about sets of any number and kind before aligning them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from cospace_core.alignment.checks import (
+    check_anchors,
+    check_options,
+    check_side,
+    estimate_alignment_bytes,
+)
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.coordinates.checks import (
+    LANDMARKS,
+    check_layout,
+    check_view,
+    estimate_coordinates_bytes,
+    most_lone_axes,
+)
+from cospace_core.data.columns import SharedColumns, axis_order, shared_columns
+from cospace_core.data.table import Table
+from cospace_core.data.views import View
+from cospace_core.errors import InputError
+
+# Known pairs, under the names of the two views that they tie.
+Ties = Mapping[tuple[str, str], Table]
+
+
+@dataclass(frozen=True)
+class CheckedSets:
+    """`views` have one row an object. `working_bytes` is the solver's peak beyond its inputs."""
+
+    views: list[View]
+    columns: SharedColumns
+    working_bytes: int
+
+
+def is_raw(view: View) -> bool:
+    """Whether its rows are aligned as they are, and not through their principal coordinates."""
+    return view.options.kind == "features" and view.options.metric in (None, "euclidean")
+
+
+def check_sets(views: Sequence[View], options: AlignmentOptions, anchors: Ties) -> CheckedSets:
+    """Refuse what cannot be aligned. The API runs this at submission."""
+    checked = [check_layout(view) if is_raw(view) else check_view(view) for view in views]
+    tables = {view.name: view.table for view in checked if is_raw(view)}
+    for name, table in tables.items():
+        check_side(table, name, options)
+    _check_kinds(checked, options)
+    columns = shared_columns(tables) if options.shared_features else axis_order(tables)
+    widths = {view.name: most_lone_axes(view) for view in checked if not is_raw(view)}
+    for name, table in tables.items():
+        order = columns.indices[name]
+        widths[name] = table.columns if order is None else len(order)
+    check_options(widths, options)
+    check_anchors({view.name: view.table for view in checked}, anchors, options.anchor_ids)
+    shapes = [(view.table.rows, widths[view.name]) for view in checked]
+    working = max(estimate_alignment_bytes(*pair) for pair in combinations(shapes, 2))
+    working += sum(8 * rows * min(width, 1024) for rows, width in shapes[2:])
+    for view in checked:
+        if not is_raw(view):
+            training = min(view.table.rows, LANDMARKS)
+            working += sum(estimate_coordinates_bytes(view, training, widths[view.name]))
+    return CheckedSets(checked, columns, working)
+
+
+def _check_kinds(views: Sequence[View], options: AlignmentOptions) -> None:
+    of_columns = {
+        "shared_features": options.shared_features,
+        f'normalize "{options.normalize}"': options.normalize in ("unit", "log"),
+        "allow_reflection false": not options.allow_reflection,
+    }
+    for view in views:
+        for option in (name for name, given in of_columns.items() if given and not is_raw(view)):
+            raise InputError(
+                "conflicting_options",
+                f"{option} is for columns of features, but {view.name} is known by its distances. "
+                "Leave the option out.",
+            )

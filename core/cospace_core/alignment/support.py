@@ -1,0 +1,59 @@
+"""Which rows have a counterpart: those within reach of the other side's nearest row.
+
+`model.support` turns a distance and a reach into a number from 0 to 1. The fit learns from the
+rows that have support, and the result reports it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cospace_core.alignment.spacing import distances_to, distinct_rows, gaps_to, probes
+from cospace_core.model.support import spacing, support
+from cospace_core.numerics.arrays import Array
+
+# A row has landed on another if it is within this share of the distance between neighbours,
+_LANDED = 0.35
+# and the sides share items if this many more rows land than do within one side.
+_EXCESS_LANDED = 0.25
+# Noise seldom takes a row further from its partner than this many times the median.
+NOISE_REACH = 3.0
+
+
+class Reach(NamedTuple):
+    """How far a row of each side may lie from the other, and whether the sides share items."""
+
+    source: float
+    target: float
+    same_items: bool
+
+
+def reach_of(x: Array, y: Array) -> Reach:
+    """The size of a neighbourhood of the other side, or of the noise where rows land on rows.
+
+    >>> line = np.arange(50.0)[:, None] ** 1.5
+    >>> reach_of(line, line[:30]).same_items, reach_of(line[::2], line[1::2]).same_items
+    (True, False)
+    """
+    few, many = sorted((side[distinct_rows(side)] for side in (x, y)), key=len)
+    wide = spacing(y), spacing(x)
+    within = np.sqrt(distances_to(probes(many), many, 2)[1][:, -1])
+    between, near = np.sqrt(gaps_to(probes(few), many)), _LANDED * float(np.median(within))
+    if (between < near).mean() < (within < near).mean() + _EXCESS_LANDED:
+        return Reach(*wide, False)
+    noise = max(NOISE_REACH * float(np.median(between[between < 2 * near])), near)
+    return Reach(min(wide[0], noise), min(wide[1], noise), True)
+
+
+def supported(x: Array, y: Array, reach: Reach) -> tuple[Array, Array]:
+    """The numbers of the rows of x, and of y, that have support. With under three, all of them."""
+
+    def one_way(own: Array, other: Array, limit: float) -> Array:
+        def within(rows: Array) -> Array:
+            return np.asarray(support(np.sqrt(gaps_to(rows, other)), limit) >= 0.5)
+
+        # Most sets need no search of every row.
+        kept = np.arange(len(own)) if within(probes(own)).all() else np.flatnonzero(within(own))
+        return kept if len(distinct_rows(own[kept])) > 2 else np.arange(len(own))
+
+    return one_way(x, y, reach.source), one_way(y, x, reach.target)
