@@ -5,7 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, TextIO, TypeAlias
@@ -91,16 +91,16 @@ class Lines:
 
 @contextmanager
 def open_text(source: Source, encoding: str, errors: str = "strict") -> Iterator[TextIO]:
-    try:
-        with source.open() as stream, closing(io.TextIOWrapper(stream, encoding, errors)) as file:
+    complaint = f"cannot be read as {quoted(encoding)} text. Set `encoding`, or save it as UTF-8."
+    with source.open() as stream:
+        try:
+            file = io.TextIOWrapper(stream, encoding, errors)
+        except (LookupError, ValueError) as error:
+            raise source.error("bad_encoding", complaint) from error
+        try:
             yield file
-    except (UnicodeError, LookupError) as error:
-        if type(error) in (KeyError, IndexError):
-            raise
-        raise source.error(
-            "bad_encoding",
-            f"cannot be read as {quoted(encoding)} text. Set `encoding`, or save it as UTF-8.",
-        ) from error
+        except UnicodeError as error:
+            raise source.error("bad_encoding", complaint) from error
 
 
 def split_line(line: str, following: Iterable[str], separator: str) -> list[str]:
