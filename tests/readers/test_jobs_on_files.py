@@ -1,7 +1,5 @@
 """Readings that only a job can show to be right."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,13 +37,15 @@ def test_row_names_join_a_sorted_file_to_a_shuffled_one(files):
 def test_one_triangle_of_zeros_gives_the_whole_matrix(files):
     distances = squareform(pdist(POINTS))
     paths = files(pd.DataFrame(np.tril(distances)), pd.DataFrame(distances))
-    result = cospace.embed({name: {"data": it, "kind": "dissimilarity"} for name, it in paths.items()})
+    result = cospace.embed(
+        {name: {"data": it, "kind": "dissimilarities"} for name, it in paths.items()}
+    )
     np.testing.assert_allclose(result.embedding("a"), result.embedding("b"), atol=1e-4)
 
 
 def test_axes_in_another_order_are_no_mirror_image(files):
     result = cospace.align(*files(POINTS[list("yxz")], POINTS).values())
-    assert '"mirrored": true' not in json.dumps(result.report)
+    assert result.report["superposition"]["mirrored"] is False
 
 
 def test_only_an_embedding_takes_a_missing_value(files):

@@ -23,7 +23,7 @@ def input_hints(table: Table, place: str) -> list[str]:
     if square and corner.min() >= 0 and (one_triangle or np.allclose(corner, corner.T)):
         return [
             f"{place} looks like a table of distances, or a graph: it is square, with zeros on its "
-            "diagonal. If it is one, set its `kind` to `dissimilarity` or `graph`."
+            "diagonal. If it is one, set its `kind` to `dissimilarities` or `graph`."
         ]
     if _are_packed_bits(corner):
         return [
