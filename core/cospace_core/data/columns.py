@@ -128,11 +128,6 @@ def take_columns(table: Table, order: Array | None) -> Table:
     return replace(table, values=values, column_names=[table.column_names[at] for at in order])
 
 
-def shared_order(source: Table, target: Table) -> Array | None:
-    """The source's columns in the target's order, for sets that share their features."""
-    return column_order(source.column_names, target.column_names, ("source", "target"))
-
-
 def in_row_order(table: Table, place: str) -> Table:
     """A labelled square matrix, with its columns in the order of its rows."""
     if table.column_names is None or table.rows != table.columns:
