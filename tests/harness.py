@@ -153,13 +153,13 @@ class Service(Program):
 class BareRedis(Program):
     """A Redis as an operator would run one apart from the service."""
 
-    def __init__(self, folder, *arguments, program=None):
+    def __init__(self, folder, *arguments):
         folder.mkdir(parents=True, exist_ok=True)
         (port,) = free_ports(1)
         self.url = f"redis://127.0.0.1:{port}"
         self.client = redis.Redis.from_url(self.url, protocol=2)
         command = [
-            program or find_redis(),
+            find_redis(),
             "--bind",
             "127.0.0.1",
             "--port",

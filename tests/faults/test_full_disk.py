@@ -1,29 +1,57 @@
 """The data folder on a small disk of its own, which takes the right to mount one."""
 
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
+from redis import ResponseError
 
+from cospace_app.problems import translate
+from cospace_core.data.table import Table
+from cospace_worker.settings import Settings
+from cospace_worker.store import Store
+from cospace_worker.store.errors import StoreError
+from cospace_worker.store.tables import write_table
 from tests.faults.rigging import RIG, plain_request
-from tests.harness import WAIT, Service, download, metric, npy, refused, upload, wait_until
+from tests.harness import (
+    WAIT,
+    BareRedis,
+    Service,
+    download,
+    metric,
+    npy,
+    refused,
+    upload,
+    wait_until,
+)
 
 
-@pytest.fixture(scope="module")
-def cramped(tmp_path_factory):
-    """A service on a disk of 60 MB, and a job that has succeeded there."""
-    disk = tmp_path_factory.mktemp("cramped") / "data"
+@contextmanager
+def small_disk(disk):
     disk.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=60m", "none", disk]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("this user cannot mount a disk")
     try:
+        yield disk
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def fill(disk):
+    with suppress(OSError), (disk / "filler").open("wb", buffering=0) as file:
+        while True:
+            file.write(bytes(1 << 20))
+
+
+@pytest.fixture(scope="module")
+def cramped(tmp_path_factory):
+    """A service on a disk of 60 MB, and a job that has succeeded there."""
+    with small_disk(tmp_path_factory.mktemp("cramped") / "data") as disk:
         service = Service(disk, env=RIG, lease_seconds=2)
         yield service, service.api.post("/v1/embeddings", json=plain_request(), headers=WAIT).json()
         service.stop()
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.mark.parametrize("rows", [20_000, 100_000], ids=["in Redis", "in files"])
@@ -42,10 +70,8 @@ def test_uploads_are_refused_before_the_disk_fills_and_go_on_after_deletes(cramp
 def test_on_a_disk_that_another_program_fills_nothing_acknowledged_is_lost(cramped):
     service, job = cramped
     service.api.put("/v1/models/before", json={"job": job["id"]}).raise_for_status()
-    dataset, filler = upload(service.api, np.eye(3)), service.data_dir / "filler"
-    with suppress(OSError), filler.open("wb", buffering=0) as file:
-        while True:
-            file.write(bytes(1 << 20))
+    dataset = upload(service.api, np.eye(3))
+    fill(service.data_dir)
 
     api = service.api
     refused(api.put("/v1/models/after", json={"job": job["id"]}), 507, "disk_full")
@@ -59,3 +85,25 @@ def test_on_a_disk_that_another_program_fills_nothing_acknowledged_is_lost(cramp
     service.start()
     assert [it["name"] for it in service.api.get("/v1/models").json()["models"]] == ["before"]
     refused(service.api.get(f"/v1/datasets/{dataset}"), 404, "dataset_not_found")
+
+
+def test_a_redis_that_cannot_save_acknowledges_no_change_and_is_still_read(tmp_path):
+    with small_disk(tmp_path / "disk") as disk:
+        redis = BareRedis(disk)
+        store = Store(Settings(redis_url=redis.url))
+        store.models.put("kept", {}, {}, {})
+        draft = write_table(store.blobs, Table(np.eye(2)))
+        fill(disk)
+        # Redis answers this write, which is too long for the room left in its file's last page.
+        with pytest.raises(StoreError, match="disk_full"):
+            store.datasets.add("ds_1", draft, "x" * 10_000)
+        with pytest.raises(ResponseError) as caught:
+            store.models.delete("kept")
+        assert translate(caught.value).status == 507
+        assert store.blobs.meta(store.models.find("kept").blob) == {}
+        assert store.upkeep.statistics().counts["bytes"]
+        (disk / "filler").unlink()
+        wait_until(lambda: redis.client.info()["aof_last_write_status"] == "ok")
+        store.models.delete("kept")
+        store.redis.close()
+        redis.stop()
