@@ -73,7 +73,8 @@ def _describe_input(view: Json) -> str:
 def _alignment(report: Json) -> Iterator[Fact]:
     yield "map", f"{report['settings']['map']}, scale {report['scale']:.4g}"
     if fit := report["superposition"]:
-        yield "RMSD", f"{fit['rmsd']:.4g}" + ", mirrored" * fit["mirrored"]
+        over = f" over {fit['rmsd_pairs']:,} pairs" if fit.get("rmsd_pairs") else ""
+        yield "RMSD", f"{fit['rmsd']:.4g}{over}" + ", mirrored" * fit["mirrored"]
     if (expected := report["quality"].get("expected_matches")) is not None:
         yield "matches", f"about {expected:,.0f} expected to be the same item"
     lone = report["coupling"]["unmatched_source"], report["coupling"]["unmatched_target"]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import structlog
 
 from cospace_core.alignment import align as alignment
+from cospace_core.alignment import sets  # noqa: F401  Every fork inherits it.
 from cospace_core.data.table import Table
 from cospace_core.fusion import embed as fusion
 from cospace_core.numerics.parallel import use_cores

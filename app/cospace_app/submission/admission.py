@@ -83,8 +83,9 @@ def _stand_in(info: TableInfo, given: Input) -> Array | None:
     features = given.view.get("kind", "features") == "features" and not info.sparse
     if not features or info.missing or info.bytes <= _FETCH_BYTES or info.columns <= 2:
         return None
-    column = np.arange(1, info.rows + 1, dtype=info.dtype)[:, None]
-    return np.broadcast_to(column, (info.rows, info.columns))
+    # Windows on one line of numbers take no memory, and differ by every metric.
+    line = np.random.default_rng(0).random(info.rows + info.columns - 1).astype(info.dtype)
+    return np.lib.stride_tricks.sliding_window_view(line, info.columns)
 
 
 def _check_fits(needed: int, settings: Settings, precision: str) -> None:
