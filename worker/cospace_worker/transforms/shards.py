@@ -100,6 +100,9 @@ def map_parquet(
             writer.write_batch(pa.record_batch(columns, schema))
             done += batch.num_rows
             progress(done / file.metadata.num_rows)
+        if not done:
+            # Some readers refuse a file without a row group.
+            writer.write_table(schema.empty_table())
     return done
 
 
