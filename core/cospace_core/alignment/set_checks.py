@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+
 from cospace_core.alignment.checks import (
     check_anchors,
     check_options,
     check_side,
     estimate_alignment_bytes,
 )
+from cospace_core.alignment.graphs.checks import check_graphs, estimate_graphs_bytes
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.coordinates.checks import (
     LANDMARKS,
@@ -19,7 +22,7 @@ from cospace_core.coordinates.checks import (
     most_lone_axes,
 )
 from cospace_core.data.columns import SharedColumns, axis_order, shared_columns
-from cospace_core.data.table import Table
+from cospace_core.data.table import Table, read_pairs
 from cospace_core.data.views import View
 from cospace_core.errors import InputError
 
@@ -41,8 +44,27 @@ def is_raw(view: View) -> bool:
     return view.options.kind == "features" and view.options.metric in (None, "euclidean")
 
 
+def are_two_graphs(views: Sequence[View]) -> bool:
+    return [view.options.kind for view in views] == ["graph", "graph"]
+
+
+def tie_of(anchors: Ties, first: str, second: str) -> Table | None:
+    """The known pairs of two views, whichever way round they were given."""
+    if (second, first) not in anchors:
+        return anchors.get((first, second))
+    pairs = [(b, a) for a, b in read_pairs(anchors[second, first], "anchors")]
+    pairs += read_pairs(anchors[first, second], "anchors") if (first, second) in anchors else []
+    return Table(np.empty((len(pairs), 0)), pairs=pairs)
+
+
 def check_sets(views: Sequence[View], options: AlignmentOptions, anchors: Ties) -> CheckedSets:
     """Refuse what cannot be aligned. The API runs this at submission."""
+    if are_two_graphs(views):
+        pair = check_graphs(
+            views[0], views[1], options, tie_of(anchors, views[0].name, views[1].name)
+        )
+        nodes = [View(own, view.options) for own, view in zip(pair.nodes, views, strict=True)]
+        return CheckedSets(nodes, axis_order({}), estimate_graphs_bytes(pair))
     checked = [check_layout(view) if is_raw(view) else check_view(view) for view in views]
     tables = {view.name: view.table for view in checked if is_raw(view)}
     for name, table in tables.items():

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cospace_core.alignment.align import align
+from cospace_core.alignment.graphs.align import align_graphs
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentReport
-from cospace_core.alignment.set_checks import Ties, check_sets, is_raw
+from cospace_core.alignment.set_checks import Ties, are_two_graphs, check_sets, is_raw, tie_of
 from cospace_core.coordinates.scaling import Coordinates, lone_coordinates
 from cospace_core.data.columns import take_columns
 from cospace_core.data.hints import input_hints
-from cospace_core.data.table import Table, read_pairs
+from cospace_core.data.table import Table
 from cospace_core.data.views import View
 from cospace_core.errors import InputError
 from cospace_core.model.fitted import FittedView, fit_view
@@ -67,6 +68,8 @@ def align_sets(
 ) -> Solution[AlignmentReport]:
     """Put unpaired sets into one space. Distances and other metrics go through classical MDS.
 
+    Two graphs are matched on their edges instead.
+
     >>> from cospace_core.data.views import ViewOptions
     >>> points = np.random.default_rng(0).normal(size=(30, 3))
     >>> distances = np.linalg.norm(points[:, None] - points, axis=2)
@@ -79,6 +82,9 @@ def align_sets(
     if len(views) > 2:
         raise InputError("unsupported", "An alignment takes two sets.")
     names = views[0].name, views[1].name
+    if are_two_graphs(views):
+        tie = tie_of(anchors, *names)
+        return named(align_graphs(views[0], views[1], options, tie, progress), names)
     checked = check_sets(views, options, anchors)
     sets = [_Set.of(it, checked.columns.indices.get(it.name), options.seed) for it in checked.views]
     if options.normalize == "auto" and not all(map(is_raw, views)):
@@ -87,15 +93,6 @@ def align_sets(
     notes = [hint for it in views if is_raw(it) for hint in input_hints(it.table, it.name)]
     notes += [checked.columns.note] if checked.columns.note else []
     return _restored(named(solution, names), sets, notes)
-
-
-def tie_of(anchors: Ties, first: str, second: str) -> Table | None:
-    """The known pairs of two views, whichever way round they were given."""
-    if (second, first) not in anchors:
-        return anchors.get((first, second))
-    pairs = [(b, a) for a, b in read_pairs(anchors[second, first], "anchors")]
-    pairs += read_pairs(anchors[first, second], "anchors") if (first, second) in anchors else []
-    return Table(np.empty((len(pairs), 0)), pairs=pairs)
 
 
 def named(solution: Solution[AlignmentReport], names: tuple[str, str]) -> Solution[AlignmentReport]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cospace_core.coordinates.checks import zero_row_notes
 from cospace_core.coordinates.scaling import Coordinates
+from cospace_core.data.hints import input_hints
 from cospace_core.fusion.checks import Problem
 from cospace_core.fusion.distortion import commensurability_error, fidelity_errors
 from cospace_core.fusion.gcca import Fit
@@ -131,6 +132,8 @@ def _input_notes(problem: Problem, held_out: HeldOut) -> Iterator[str]:
     yield from problem.notes
     for view in problem.views:
         yield from zero_row_notes(view)
+        if view.options.kind == "features":
+            yield from input_hints(view.table, view.place)
         if (gaps := missing_values(view)).any():
             yield (
                 f"{view.place} lacks {gaps.sum()} of its {view.table.values.size} values. They "

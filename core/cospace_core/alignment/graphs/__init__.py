@@ -1,0 +1,1 @@
+"""Graph matching: which node of one graph is which node of another, from their edges."""

@@ -1,0 +1,192 @@
+"""How far a matching of graphs can be believed: for each node, and as a whole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from cospace_core.alignment.graphs.checks import GraphPair
+from cospace_core.alignment.graphs.edges import kept_edges
+from cospace_core.alignment.graphs.search import Found
+from cospace_core.alignment.graphs.symmetry import look_alikes
+from cospace_core.alignment.report import AlignmentQuality, Rival
+from cospace_core.data.table import Id, Table
+from cospace_core.numerics.arrays import Array
+from cospace_core.schema import Verdict
+
+# A logistic regression on `predictors`. `python -m benchmarks.wide.refit_graphs` fits it.
+WEIGHTS = (0.0, 1.0, 0.3, 1.7, 1.0, 3.0)
+# Shares of nodes expected right. A good matching has over half, and a wrong one under a quarter.
+_RELIABLE, _PARTLY_RIGHT = 0.4, 0.25
+# Between two answers that are equally right, the margin stays under this.
+_CLEAR_MARGIN = 0.1
+# A matching that keeps this much of what chance would lose fits well, even if others do too.
+_CLOSE_FIT = 0.8
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """For each source node (n,): the probability that its match is right, and that it has any."""
+
+    confidence: Array
+    support: Array
+    kept_share: float
+    rejected_anchors: int
+    quality: AlignmentQuality
+
+
+def predictors(found: Found) -> Array:
+    """What tells a right match from a wrong one, (n, 6). Each column grows with the odds."""
+    graphs, match = found.best.posterior.graphs, found.match
+    first, second = graphs
+    share = found.shares[np.arange(len(match)), match.clip(0)]
+    more_edges = kept_edges(*graphs, match) - kept_edges(*graphs, found.decoy.match)
+    edges = (first.degrees + second.degrees[match]) / 2
+    return np.column_stack(
+        [
+            np.ones(len(match)),
+            -np.log(1.05 - found.firmness),
+            np.log(0.02 + share),
+            np.full(len(match), np.log(0.1 + max(decoy_margin(found), 0))),
+            np.mean([run.match == match for run in found.others], axis=0),
+            first.smoothed(more_edges) / (first.smoothed(edges) + 1),
+        ]
+    )
+
+
+def decoy_margin(found: Found) -> float:
+    """The answer's lead over the decoy in nats a node, less what luck gives so few nodes, and
+    over the root of a node's usual score, since the noise in a score grows with that."""
+    free = (found.match >= 0) & (found.best.posterior.hints.bonus == 0)
+    if not free.any():
+        return 0.0
+    lead = (found.best.total - found.decoy.total) / free.sum() - 4 / np.sqrt(free.sum())
+    return float(lead / np.sqrt(np.abs(found.best.scores[free]).mean() + 1))
+
+
+def ceilings(pair: GraphPair, match: Array) -> Array:
+    """The most that any method could get right, (n,): one in as many as look alike."""
+    sides = zip(pair.adjacency, pair.attributes or (None, None), pair.anchors.pairs.T, strict=True)
+    first, second = (look_alikes(*side) for side in sides)
+    return np.asarray((match >= 0) / np.maximum(first, second[match]))
+
+
+def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
+    """`comparable` is how many nodes may have a counterpart."""
+    graphs, match = found.best.posterior.graphs, found.match
+    kept, ceiling = kept_edges(*graphs, match), ceilings(pair, match)
+    kept_share = float(kept.sum() / min(len(edges.ends) for edges in graphs))
+    exact = _is_isomorphism(pair, match)
+    sureness = 1.0 if exact else expit(predictors(found) @ WEIGHTS)
+    confidence = ceiling * sureness
+
+    anchored, partners = pair.anchors.pairs.T
+    due = max(kept_share, 0.3) * np.minimum(
+        graphs[0].degrees[anchored], graphs[1].degrees[partners]
+    )
+    followed = match[anchored] == partners
+    # An anchor holds against a few edges, so one that keeps none of several is wrong too.
+    trusted = followed & ((kept[anchored] > 0) | (due < 2))
+    confidence[anchored[followed]] = trusted[followed]
+    rejected = int((~np.isin(anchored, anchored[trusted])).sum())
+
+    # Anchors are right by the user's word, and vouch for the whole only if they are most of it.
+    given = trusted.sum() if 2 * trusted.sum() <= comparable else 0
+    density = max(len(edges.ends) / edges.size**2 for edges in graphs)
+    evidence = {
+        "expected_share": float(min((confidence.sum() - given) / (comparable - given), 1)),
+        "kept_edges": kept_share,
+        "decoy_kept_edges": kept_share
+        * kept_edges(*graphs, found.decoy.match).sum()
+        / max(kept.sum(), 1),
+        "chance_kept_edges": density,
+        "decoy_margin": decoy_margin(found),
+        "symmetric_share": float(np.mean(ceiling[match >= 0] < 1)),
+        "rejected_anchors": rejected / max(len(anchored), 1),
+    }
+    settled = exact or given < trusted.sum() or evidence["decoy_margin"] > _CLEAR_MARGIN
+    verdict, reason, advice = _judge(evidence, settled)
+    quality = AlignmentQuality(
+        verdict=verdict,
+        reasons=[reason, *_measures(evidence)],
+        advice=advice,
+        evidence=evidence,
+        rivals=_rivals(pair, found, evidence) if verdict == "ambiguous" else [],
+        expected_matches=float(confidence.sum()),
+    )
+    # A node has a counterpart if its pair is likelier than chance, or may well be right.
+    likely = np.maximum(
+        expit(found.best.scores), confidence / (confidence + 0.01 * ceiling + 1e-30)
+    )
+    return Assessment(confidence, np.where(match >= 0, likely, 0), kept_share, rejected, quality)
+
+
+def _is_isomorphism(pair: GraphPair, match: Array) -> bool:
+    """Then only symmetry can make a match wrong. Attributes could differ, so they rule it out."""
+    first, second = pair.adjacency
+    if pair.attributes is not None or first.nnz != second.nnz:
+        return False
+    edges = first.tocoo()
+    ends = match[edges.row], match[edges.col]
+    return bool(np.min(ends) >= 0 and np.allclose(second[ends], edges.data, 1e-6, 0))
+
+
+def _judge(evidence: dict[str, float], settled: bool) -> tuple[Verdict, str, list[str]]:
+    """`settled` says that the decoy is no rival."""
+    more = "Give anchors, about 20 spread over the graph, or features of the nodes."
+    expected, chance = evidence["expected_share"], evidence["chance_kept_edges"]
+    if evidence["symmetric_share"] > 0.5:
+        return (
+            "ambiguous",
+            "The graphs are symmetric: most nodes have another that no edge tells them from.",
+            ["Give anchors, one in each part that repeats, or features of the nodes."],
+        )
+    if evidence["rejected_anchors"] >= 0.5:
+        return (
+            "ambiguous" if expected >= _PARTLY_RIGHT else "unreliable",
+            f"The edges contradict {evidence['rejected_anchors']:.0%} of the anchors.",
+            ["Check that each anchor names the source first, and that rows count from 0."],
+        )
+    if settled and expected >= _RELIABLE:
+        return "reliable", "The matching fits far better than any other that was found.", []
+    if settled and expected >= _PARTLY_RIGHT:
+        advice = ["Use only the matches of high confidence.", more]
+        return "ambiguous", "The graphs are related, but only some nodes can be told apart.", advice
+    if expected >= _PARTLY_RIGHT or evidence["kept_edges"] - chance >= _CLOSE_FIT * (1 - chance):
+        return "ambiguous", "The matching fits well, but so does a very different one.", [more]
+    advice = ["Check that the graphs have nodes in common.", more]
+    return "unreliable", "The matching fits little better than one made of wrong pairs.", advice
+
+
+def _measures(evidence: dict[str, float]) -> list[str]:
+    return [
+        f"It keeps {evidence['kept_edges']:.0%} of the smaller graph's edges. With its pairs "
+        f"forbidden, the search keeps {evidence['decoy_kept_edges']:.0%}.",
+        f"About {evidence['expected_share']:.0%} of the nodes are expected to be matched rightly.",
+    ]
+
+
+def _rivals(pair: GraphPair, found: Found, evidence: dict[str, float]) -> list[Rival]:
+    """The decoy, and the best connected node on which it differs."""
+    answer, rival = found.match, found.decoy.match
+    differ = (answer != rival) & (answer >= 0) & (rival >= 0)
+    if not differ.any():
+        return []
+    row = int((differ * (1 + found.best.posterior.graphs[0].degrees)).argmax())
+    source, target = pair.nodes
+    return [
+        Rival(
+            relative_cost=(1.001 - evidence["decoy_kept_edges"]) / (1.001 - evidence["kept_edges"]),
+            disagreement=float(differ.mean()),
+            source_row=row,
+            answer_target_row=answer[row],
+            rival_target_row=rival[row],
+            source_id=_id(source, row),
+            answer_target_id=_id(target, answer[row]),
+            rival_target_id=_id(target, rival[row]),
+        )
+    ]
+
+
+def _id(nodes: Table, row: int) -> Id | None:
+    return None if nodes.ids is None else nodes.ids[row]

@@ -1,0 +1,206 @@
+"""The search for a matching: a few starts, each ended by the same sampler, and then a decoy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from cospace_core.alignment.graphs.annealing import anneal, normalised
+from cospace_core.alignment.graphs.checks import DENSE_NODES, GraphPair
+from cospace_core.alignment.graphs.edges import edges_of, fit_edge_model, kept_edges
+from cospace_core.alignment.graphs.likeness import Likeness, attribute_coordinates, signatures
+from cospace_core.alignment.graphs.sampling import Hints, Posterior
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.numerics.arrays import Array
+from cospace_core.solution import Progress
+
+# In nats. An anchor holds against anything but many edges; a forbidden pair against everything.
+_ANCHOR_BONUS, _FORBIDDEN = 20.0, -1e4
+# The weight of likeness in each annealing. It finds sparse graphs that edges alone do not, and
+# misleads where one graph has many edges that the other lacks.
+_ANNEALINGS = {"annealing": 0.0, "guided annealing": 0.3}
+_DEGREE_POWER = 0.25
+# Edges are not independent, as the likelihood takes them to be, so the final draws temper it.
+_TEMPERED, _FLAT = 0.6, 0.3
+_PLAN_VOTE = 0.4
+# For each effort: the steps of an annealing, and the most rounds of growth.
+_EFFORTS = {"fast": (25, 12), "auto": (40, 40), "thorough": (120, 150)}
+# On so few nodes luck decides which start wins, so the decoy gets them all.
+_FEW_NODES = 500
+_PATIENCE, _LEAST_GAIN = 4, 0.01
+_GROWTH_SWEEPS, _FINAL_SWEEPS, _FLAT_SWEEPS = 4, 40, 20
+# Likeness starts as a Student kernel with these powers, and is refitted once there are matches.
+_SIGNATURE_POWER, _ATTRIBUTE_POWER = 8.0, 3.0
+
+
+@dataclass(frozen=True)
+class Run:
+    """`match` (n,) holds target nodes or -1, and `scores` (n,) their log-likelihood ratios."""
+
+    start: str
+    match: Array
+    scores: Array
+    posterior: Posterior
+    plan: csr_array | None = None
+
+    @property
+    def total(self) -> float:
+        return float(self.scores.sum())
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best run, each pair's `shares` (n, m) of draws around it, and their best `match` (n,).
+
+    `firmness` (n,) is how often a node keeps its match under a much flatter likelihood.
+    `others` are the remaining runs. `decoy` is the best that the search finds when no node may take
+    its match: about as good as the answer if the graphs are unrelated or symmetric, else far worse.
+    """
+
+    match: Array
+    shares: csr_array
+    firmness: Array
+    best: Run
+    others: list[Run]
+    decoy: Run
+
+
+def find_matching(pair: GraphPair, options: AlignmentOptions, progress: Progress) -> Found:
+    stage = ("prepare", 0.0)
+    search = _Search(pair, options.effort, options.seed, lambda: progress(*stage))
+    starts, runs = ["growth", *list(_ANNEALINGS)[0 if search.is_small else 1 :]], []
+    for done, start in enumerate(starts):
+        stage = ("search", 0.05 + 0.6 * done / len(starts))
+        runs.append(search.run(start))
+    best, *others = sorted(runs, key=lambda run: -run.total)
+    stage = ("couple", 0.65)
+    shares = search.marginals(best)
+    match = assignment(shares)
+    firmness = search.firmness(best, match)
+    stage = ("assess", 0.75)
+    tried = starts if len(match) <= _FEW_NODES else [best.start]
+    decoy = max((search.run(start, match) for start in tried), key=lambda run: run.total)
+    return Found(match, shares, firmness, best, others, decoy)
+
+
+class _Search:
+    def __init__(self, pair: GraphPair, effort: str, seed: int, tick: Callable[[], None]) -> None:
+        self.pair, self._tick, self._rng = pair, tick, np.random.default_rng(seed)
+        self._steps, self._rounds = _EFFORTS[effort]
+        first, second = pair.adjacency
+        self.graphs = edges_of((first, second), pair.directed)
+        spaces = [(signatures(first, second, pair.directed, self._rng), _SIGNATURE_POWER)]
+        if pair.attributes is not None:
+            spaces.append((attribute_coordinates(*pair.attributes), _ATTRIBUTE_POWER))
+        self._likenesses = [Likeness.between(*space, power, self._rng) for space, power in spaces]
+        self.anchored = np.full(first.shape[0], -1)
+        self.anchored[pair.anchors.pairs[:, 0]] = pair.anchors.pairs[:, 1]
+        self.is_small = max(first.shape[0], second.shape[0]) <= DENSE_NODES
+
+    def run(self, start: str, forbidden: Array | None = None) -> Run:
+        """With `forbidden` (n,), no node but an anchor may take its entry there."""
+        free = self.anchored < 0
+        nodes = self.anchored if forbidden is None else np.where(free, forbidden, self.anchored)
+        hints = Hints(nodes, np.where(nodes < 0, 0, np.where(free, _FORBIDDEN, _ANCHOR_BONUS)))
+        plan = None if start == "growth" else self._anneal(_ANNEALINGS[start], hints)
+        match = np.full(len(nodes), -1) if plan is None else assignment(plan)
+        if plan is None or not self.is_small:
+            match = self._grow(match, hints)
+        for _ in range(3):
+            posterior = self._posterior(match, hints)
+            draws = posterior.sample(match, _GROWTH_SWEEPS, self._rng, True)
+            match = draws.matches[-1].astype(np.int64)
+        return Run(start, match, draws.scores, posterior, plan if self.is_small else None)
+
+    def marginals(self, run: Run) -> csr_array:
+        """Each pair's share of draws around the run's matching, (n, m).
+
+        Annealing sees every edge and averages over all matchings, so its plan gets a vote too,
+        as far as the run has kept to it.
+        """
+        self._tick()
+        draws = run.posterior.sample(run.match, _FINAL_SWEEPS, self._rng, True, _TEMPERED).matches
+        sweeps, rows = np.nonzero(draws >= 0)
+        shape = self.graphs[0].size, self.graphs[1].size
+        shares = csr_array((np.full(len(rows), 1 / len(draws)), (rows, draws[sweeps, rows])), shape)
+        if run.plan is None:
+            return shares
+        vote = _PLAN_VOTE * np.mean((run.plan.argmax(axis=1) == run.match)[run.match >= 0])
+        return csr_array((1 - vote) * shares + vote * run.plan)
+
+    def firmness(self, run: Run, match: Array) -> Array:
+        self._tick()
+        draws = run.posterior.sample(match, _FLAT_SWEEPS, self._rng, True, _FLAT)
+        return np.asarray((draws.matches == match).mean(axis=0))
+
+    def _posterior(self, match: Array, hints: Hints) -> Posterior:
+        """With its model fitted to `match`."""
+        self._tick()
+        pairs = np.column_stack([np.arange(len(match)), match])[match >= 0]
+        alike: Sequence[Likeness] = self._likenesses
+        alike = [it.refitted(pairs) for it in alike] if len(pairs) else alike
+        return Posterior(self.graphs, fit_edge_model(*self.graphs, match), alike, hints)
+
+    def _grow(self, match: Array, hints: Hints) -> Array:
+        """Let pairs spread, drop the half whose surroundings agree least, and go again.
+
+        Wrong patches grow too, but keep fewer edges, so the right ones take their ground.
+        """
+        best, record, waited = match, 0, 0
+        for _ in range(self._rounds):
+            draws = self._posterior(match, hints).sample(match, _GROWTH_SWEEPS, self._rng, False)
+            match = draws.matches[-1].astype(np.int64)
+            kept, agreement = self.agreement(match)
+            waited = 0 if kept > (1 + _LEAST_GAIN) * record else waited + 1
+            if kept >= record:
+                best, record = match, kept
+            if waited == _PATIENCE or match.max() < 0:
+                break
+            match = np.where(agreement >= np.median(agreement[match >= 0]), match, -1)
+        return best
+
+    def agreement(self, match: Array) -> tuple[int, Array]:
+        """How many edges are kept, and the share that is kept around each node (n,)."""
+        first, second = self.graphs
+        kept = kept_edges(first, second, match)
+        edges = np.where(match >= 0, (first.degrees + second.degrees[match]) / 2, first.degrees)
+        # One edge more, so that a lone kept edge is not perfect agreement.
+        return int(kept.sum()), first.smoothed(kept) / (first.smoothed(edges) + 1)
+
+    def _anneal(self, weight: float, hints: Hints) -> csr_array:
+        """The plan (n, m) between the graphs, or between their nodes of highest degree."""
+        sizes = self.graphs[0].size, self.graphs[1].size
+        share = min(1, DENSE_NODES / max(sizes))
+        rows, columns = (
+            np.sort(np.argsort(-edges.degrees, kind="stable")[: max(2, int(share * edges.size))])
+            for edges in self.graphs
+        )
+        unary = weight * self._likenesses[0].log_ratios(rows, columns)
+        for attributes in self._likenesses[1:]:
+            unary += attributes.log_ratios(rows, columns) / 2
+        unary += (hints.nodes[rows, None] == columns) * hints.bonus[rows, None]
+        # Ties between symmetric answers must break, or the plan stays a blend of them.
+        unary = unary.astype(np.float32) + 0.02 * self._rng.random(unary.shape, np.float32)
+        first, second = (
+            normalised(graph[nodes][:, nodes], _DEGREE_POWER)
+            for graph, nodes in zip(self.pair.adjacency, (rows, columns), strict=True)
+        )
+        plan = anneal(first, second, self.pair.directed, unary, self._steps, self._tick)
+        near, far = np.nonzero(plan > 0.01)
+        return csr_array((plan[near, far].astype(float), (rows[near], columns[far])), sizes)
+
+
+def assignment(shares: csr_array) -> Array:
+    """The one-to-one matching (n,) with the most expected right pairs, among those in `shares`."""
+    count, width = shares.shape
+    entries, own = shares.tocoo(), np.arange(count)
+    # Each row may also stay unmatched, in a column of its own. Whole costs make the solver finish.
+    costs = np.concatenate([2000 - np.ceil(1000 * entries.data), np.full(count, 2000)])
+    ends = np.concatenate([entries.row, own]), np.concatenate([entries.col, width + own])
+    graph = csr_array(
+        (costs, (ends[0].astype(np.int32), ends[1].astype(np.int32))), (count, width + count)
+    )
+    match = min_weight_full_bipartite_matching(graph)[1]
+    return np.where(match < width, match, -1).astype(np.int64)
