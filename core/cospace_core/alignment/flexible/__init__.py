@@ -1,0 +1,1 @@
+"""The smooth correction of `map: "flexible"`, in the common space."""

@@ -1,0 +1,43 @@
+"""Where each row should move, from a soft pairing with the other set."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.index import mutual_nearest
+from cospace_core.numerics.neighbors import nearest
+from cospace_core.transport.dense import sinkhorn
+from cospace_core.transport.problem import Marginals
+
+# A rough plan is enough, since the next round starts from its result.
+_SWEEPS = 30
+
+
+def mutual_neighbors(x: Array, y: Array, k: int) -> Matrix:
+    """1 where each row is among the other's k nearest (Haghverdi et al., Nat. Biotechnol. 2018)."""
+
+    def links(found: Array, columns: int) -> csr_array:
+        starts = np.arange(0, found.size + 1, found.shape[1])
+        return csr_array((np.ones(found.size), found.ravel(), starts), (len(found), columns))
+
+    forward, backward = mutual_nearest(x, y, k)
+    return csr_array(links(forward.indices, len(y)).multiply(links(backward.indices, len(x)).T))
+
+
+def transport_plan(x: Array, y: Array, k: int) -> Matrix:
+    """The entropic plan that spreads a row over about k others. It moves every row."""
+    squares = -nearest(x, y, k + 1).scores
+    epsilon = max(np.median(squares[:, -1] - squares[:, 0]) / 2, 1e-4 * y.var(axis=0).sum())
+    evenly = Marginals(np.full(len(x), 1 / len(x)), np.full(len(y), 1 / len(y)))
+    return sinkhorn(x, y, evenly, float(epsilon), sweeps=_SWEEPS).mass
+
+
+def pulls(x: Array, y: Array, pairing: Matrix) -> tuple[Array, Array]:
+    """Each row of x's move (m, d), and its weight (m,), with a mean of 1.
+
+    A row of y pulls by its offset from the mean of its partners. Pulling towards y itself would
+    shrink x under a soft pairing.
+    """
+    of_rows, of_columns = (np.maximum(pairing.sum(axis=axis), 1e-30) for axis in (1, 0))
+    offsets = y - (pairing.T @ x) / of_columns[:, None]
+    return (pairing @ offsets) / of_rows[:, None], of_rows / of_rows.mean()
