@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from cospace_core.alignment.migration.report import MigrationReport
 from cospace_core.data.table import Id
 from cospace_core.schema import Quality, Report, Verdict
 
@@ -100,4 +101,7 @@ class AlignmentReport(Report):
     coupling: CouplingSummary
     superposition: Superposition | None = None
     anchors: AnchorSummary | None = None
+    migration: MigrationReport | None = Field(
+        None, description="For two sets of embeddings with at least 100 anchors."
+    )
     notes: list[str] = Field(default=[], description="Where the input changed what was asked.")

@@ -7,6 +7,8 @@ import numpy as np
 from cospace_core.alignment.correspondence import Correspondence
 from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.fit.superposition import superposition_of
+from cospace_core.alignment.flexible.correction import would_gain
+from cospace_core.alignment.migration.forecast import WORTHWHILE
 from cospace_core.alignment.report import AlignmentQuality, AlignmentReport, AnchorSummary, Settings
 from cospace_core.alignment.samples import spread_of
 from cospace_core.alignment.task import Task
@@ -33,12 +35,12 @@ def report(
         scale=1 / superposition.factor if superposition else _scale(space, matches),
         unit_input=fitted.samples[0].unit_input,
         unit_embedding=settings.spherical,
-        quality=quality,
+        quality=_with_flexible_advice(quality, task, space),
         cost=fitted.history[-1],
         history=fitted.history,
         converged=fitted.converged,
         settings=Settings(
-            map=settings.map,
+            map="flexible" if task.options.map == "flexible" else settings.map,
             normalize=fitted.samples[0].normalize,
             epsilon=matches.epsilon,
             beta=settings.beta,
@@ -51,15 +53,30 @@ def report(
         coupling=matches.summary,
         superposition=superposition,
         anchors=anchors,
+        migration=space.migration.report if space.migration else None,
         notes=_dimension_notes(task, space) + _coupling_notes(task, matches),
     )
     return Solution(_model(space, matches), summary, matches.arrays() | rotation)
 
 
+def _with_flexible_advice(
+    quality: AlignmentQuality, task: Task, space: CommonSpace
+) -> AlignmentQuality:
+    if task.options.map not in ("auto", "linear") or quality.verdict == "unreliable":
+        return quality
+    if space.migration is not None:
+        gains = (space.migration.report.gain_from_flexible or 0) >= WORTHWHILE
+    else:
+        x, y = space.coordinates
+        gains = not space.has_hubs and would_gain(x, y, space.fitted.settings.spherical)
+    advice = 'Set map to "flexible": a smooth correction does better on held-out rows.'
+    return quality.model_copy(update={"advice": [*quality.advice, advice]}) if gains else quality
+
+
 def _model(space: CommonSpace, matches: Correspondence) -> Model:
     """With what the job has measured, so that queries need not, if that holds on the axes shown."""
     model = space.model()
-    if space.dimension < space.fitted.projections.rank:
+    if space.finished is None and space.dimension < space.fitted.projections.rank:
         return model
     names, views = list(model.views), dict(model.views)
     for side, (name, other) in enumerate((names, names[::-1])):

@@ -55,7 +55,7 @@ class _Set:
                 fitted.map, mean=fitted.map.mean[back], projection=fitted.map.projection[back]
             ),
             inverse=fitted.inverse.take(back, axis=1),
-            inverse_residual=bend and replace(bend, weights=bend.weights.take(back, axis=1)),
+            inverse_residual=bend and replace(bend, axes=bend.axes.take(back, axis=1)),
             column_names=[fitted.column_names[at] for at in back],
         )
 

@@ -17,13 +17,15 @@ from cospace_core.numerics.neighbors import nearest
 PAIRS = 600
 
 
-def two_models(bend):
+def two_models(bend, columns=(32, 48), axes=20):
     """Old and new vectors of the same 1,600 items."""
     rng = np.random.default_rng(0)
-    items = rng.normal(size=(1600, 20)) * 0.9 ** np.arange(20)
-    old = items @ rng.normal(size=(20, 32)) + 0.3 * rng.normal(size=(1600, 32)) + 1
-    new = items @ rng.normal(size=(20, 48)) + 0.3 * rng.normal(size=(1600, 48)) - 0.5
-    new += bend * np.cos(items @ rng.normal(size=(20, 48)) / 2)
+    items = rng.normal(size=(1600, axes)) * 0.12 ** (np.arange(axes) / axes)
+    old, new = (
+        items @ rng.normal(size=(axes, width)) + 0.3 * rng.normal(size=(1600, width)) + offset
+        for width, offset in zip(columns, (1, -0.5), strict=True)
+    )
+    new += bend * np.cos(items[:, :20] @ rng.normal(size=(20, columns[1])) / 2)
     return unit_rows(old).astype(np.float32), unit_rows(new).astype(np.float32)
 
 

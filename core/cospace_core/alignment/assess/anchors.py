@@ -10,8 +10,10 @@ from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.report import AnchorSummary
 from cospace_core.alignment.samples import SAMPLE_ROWS
 from cospace_core.alignment.task import Task
+from cospace_core.model.fitted import fit_view
+from cospace_core.model.queries.evaluate import own_space_recall
 from cospace_core.numerics.arrays import Array, squared_lengths, thinned
-from cospace_core.numerics.metrics import neighbor_recall, partner_ranks, precision_at
+from cospace_core.numerics.metrics import partner_ranks, precision_at
 from cospace_core.numerics.neighbors import nearest
 
 _RANKED = 500
@@ -68,4 +70,9 @@ def _retrieval(task: Task, space: CommonSpace) -> tuple[float, float, float]:
     x, y = source.apply(task.source.values[rows]), target.apply(task.target.values)
     partners = task.heldout[:, 1]
     precision = precision_at(nearest(x, y, 1).indices, np.column_stack([places, partners]))[1]
-    return _rank(x[places], y, partners), precision, neighbor_recall(x[places], y, partners)
+    if space.migration is not None:
+        recall = space.migration.neighbor_recall
+    else:
+        view = fit_view(target, task.target, y)
+        recall = own_space_recall(view, x[places], partners, task.target.values)
+    return _rank(x[places], y, partners), precision, recall

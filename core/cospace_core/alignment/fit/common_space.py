@@ -7,6 +7,7 @@ import numpy as np
 
 from cospace_core.alignment.fit.projections import Projections
 from cospace_core.alignment.fit.refine import Fitted
+from cospace_core.alignment.migration.migrate import Migration
 from cospace_core.model.fitted import FittedView, Model, fit_view
 from cospace_core.model.maps import ViewMap
 from cospace_core.numerics.arrays import Array, column_signs
@@ -21,9 +22,12 @@ class CommonSpace:
     """`maps` and `coordinates` use every fitted axis, at unit spread.
 
     The model shows the leading `dimension` of them, so a small one costs the coupling nothing.
+    Where a later step has `finished` the model, `coordinates` are its own.
     """
 
     fitted: Fitted
+    finished: Model | None = None
+    migration: Migration | None = None
 
     @cached_property
     def maps(self) -> list[ViewMap]:
@@ -37,10 +41,15 @@ class CommonSpace:
 
     @cached_property
     def coordinates(self) -> list[Array]:
+        if self.finished is not None:
+            rows = [view.embedding for view in self.finished.views.values()]
+            return rows if self.unit == 1 else [it / self.unit for it in rows]
         return [self._embed(side, view_map) for side, view_map in enumerate(self.maps)]
 
     @property
     def dimension(self) -> int:
+        if self.finished is not None:
+            return int(self.finished.views["target"].embedding.shape[1])
         rank = self.fitted.projections.rank
         return min(self.fitted.settings.dimension or rank, rank)
 
@@ -53,7 +62,14 @@ class CommonSpace:
         """The model's distances over those here. A rigid map keeps the input's units."""
         return self.fitted.samples[1].spread if self.fitted.settings.map == "rigid" else 1.0
 
+    @property
+    def is_bent(self) -> bool:
+        return self.finished is not None and self.finished.views["source"].map.residual is not None
+
     def model(self) -> Model:
+        if self.finished is not None:
+            return self.finished
+
         def fitted(side: int) -> FittedView:
             table, whole = self.fitted.samples[side].table, self.maps[side]
             if self.unit == 1 and self.dimension == whole.projection.shape[1]:

@@ -1,14 +1,44 @@
 """From the search's result to the final map."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from cospace_core.alignment.anchors import anchor_trust
 from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.fit.refine import refine
 from cospace_core.alignment.fit.stiff import as_it_stands
+from cospace_core.alignment.flexible.bend import bend
+from cospace_core.alignment.migration.migrate import can_migrate, migrate
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.task import Task
+from cospace_core.numerics.arrays import Array, squared_lengths
 from cospace_core.solution import Progress, no_progress
 
 
 def fit(task: Task, found: SearchResult, progress: Progress = no_progress) -> CommonSpace:
+    """The linear map, and then what many pairs of embeddings or `map: "flexible"` add to it."""
     if found.final:
-        return CommonSpace(as_it_stands(found.space, found.estimate, task.options))
-    return CommonSpace(refine(task, found.space, found.estimate, progress))
+        space = CommonSpace(as_it_stands(found.space, found.estimate, task.options))
+    else:
+        space = CommonSpace(refine(task, found.space, found.estimate, progress))
+    options, pairs = task.options, _trusted_pairs(task, space)
+    flexible, tables = options.map == "flexible", {"source": task.source, "target": task.target}
+    free = space.has_hubs and options.dimension is None and not options.shared_features
+    if free and can_migrate(tables, pairs):
+        migration = migrate(space.model(), tables, pairs, flexible, options.seed)
+        return replace(space, finished=migration.model, migration=migration)
+    if not flexible:
+        return space
+    rows = {name: np.flatnonzero(table.shares_of_weight()) for name, table in tables.items()}
+    return replace(
+        space, finished=bend(space.model(), {("source", "target"): pairs}, rows, options.seed)
+    )
+
+
+def _trusted_pairs(task: Task, space: CommonSpace) -> Array:
+    if not len(pairs := task.anchors.pairs):
+        return pairs
+    x, y = space.coordinates
+    residuals = squared_lengths(x[pairs[:, 0]] - y[pairs[:, 1]])
+    return np.asarray(pairs[anchor_trust(residuals, y) >= 0.5])

@@ -13,10 +13,10 @@ def superposition_of(
 ) -> tuple[Superposition | None, dict[str, Array]]:
     """The report, with the RMSD over `pairs` (k, 2), and the rotation as a result array.
 
-    A linear map has neither.
+    A linear map has neither, nor has one with a smooth correction.
     """
     kind, spread = space.fitted.settings.map, space.fitted.samples[1].spread
-    if kind == "linear":
+    if kind == "linear" or space.is_bent:
         return None, {}
     source, target = space.maps
     # The target's projection is a rotation times a number, so undoing it needs no solve.

@@ -9,6 +9,7 @@ from cospace_core.alignment.flexible.bumps import Bumps
 from cospace_core.alignment.flexible.correction import find_correction, has_support
 from cospace_core.model.fitted import FittedView, Model
 from cospace_core.model.maps import Normalize, Residual, apply_steps
+from cospace_core.model.support import spacing
 from cospace_core.numerics.arrays import Array, thinned
 
 _ROWS = 3000
@@ -28,7 +29,9 @@ def bend(
     it has an entry. With two views, the second is the one that stays.
     """
     views = dict(model.views)
-    taught = {name: np.arange(len(view.embedding)) for name, view in views.items()} | dict(rows or {})
+    taught = {name: np.arange(len(view.embedding)) for name, view in views.items()} | dict(
+        rows or {}
+    )
     order = _most_central_first(views)
     for place, name in enumerate(order[1:], 1):
         if (view := views[name]).map.is_absent:
@@ -47,7 +50,8 @@ def _most_central_first(views: Mapping[str, FittedView]) -> list[str]:
     samples = {name: thinned(view.embedding, 500) for name, view in views.items()}
 
     def supported(name: str) -> float:
-        return float(sum(has_support(rows, samples[name]).mean() for rows in samples.values()))
+        own, reach = samples[name], spacing(samples[name])
+        return float(sum(has_support(rows, own, reach).mean() for rows in samples.values()))
 
     return sorted(views, key=supported, reverse=True)
 

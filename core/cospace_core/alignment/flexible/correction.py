@@ -43,6 +43,7 @@ class Stiffness(NamedTuple):
 
 # Samples of a population pair with a neighbourhood, and points of a shape with a point.
 _FOR_POPULATIONS = [Stiffness(0.5, penalty, [10] * 6) for penalty in (1.0, 0.1)]
+# For shapes, widths and penalties.
 _FOR_SHAPES = ((2, 0.1), (0.5, 0.1), (0.5, 0.01), (0.15, 0.03))
 
 
@@ -59,8 +60,8 @@ class _Problem:
     unit: bool
 
     def some(self, rows: Array | slice, others: int | None = None) -> "_Problem":
-        parts = (part[rows] for part in (self.x, self.start, self.free, self.known))
-        return _Problem(*parts, self.y[:others], self.unit)  # type: ignore[call-arg]
+        x, start, free, known = (it[rows] for it in (self.x, self.start, self.free, self.known))
+        return _Problem(x, start, free, known, self.y[:others], self.unit)
 
     def moved(self, correction: Residual) -> Array:
         moved = self.x + correction.correction(self.x)
@@ -119,6 +120,15 @@ def find_correction(x: Array, y: Array, pairs: Array, unit: bool, seed: int = 0)
     return best[0].solve(best[1])
 
 
+def would_gain(x: Array, y: Array, unit: bool) -> bool:
+    """A quick look at a sample. Sets that already mix end it at once."""
+    rng = np.random.default_rng(0)
+    x, y = (rows[rng.choice(len(rows), min(len(rows), _COARSE_ROWS), False)] for rows in (x, y))
+    if min(len(x), len(y)) < _FEWEST_ROWS or not _lie_apart(x, y):
+        return False
+    return find_correction(x, y, np.empty((0, 2), np.int64), unit) is not None
+
+
 def _both_gain(problem: _Problem, stiffness: Stiffness) -> bool:
     """Whether held-out rows of y gain too. They do not where x merely crowds in on them."""
     if not problem.free.any() or (~np.isnan(problem.known[:, 0])).sum() >= _FEWEST_ROWS:
@@ -142,9 +152,10 @@ def _sampled(x: Array, y: Array, pairs: Array, unit: bool, rng: np.random.Genera
 
 def _trials(whole: _Problem) -> Iterator[tuple[_Problem, Stiffness, float]]:
     """Stiffest first, each with the median log gap that it must get held-out rows under."""
-    supported = replace(
-        whole, free=has_support(whole.x, whole.y), y=whole.y[has_support(whole.y, whole.x)]
-    )
+    # A batch may be tighter than its counterpart, so the looser set's spacing serves both.
+    reach = max(spacing(whole.x), spacing(whole.y))
+    free, kept = has_support(whole.x, whole.y, reach), has_support(whole.y, whole.x, reach)
+    supported = replace(whole, free=free, y=whole.y[kept])
     if min(supported.free.sum(), len(supported.y)) < _FEWEST_ROWS / 2:
         supported = replace(whole, free=~whole.free)
     if _lie_apart(whole.x, whole.y) or not np.isnan(whole.known).all():
@@ -165,7 +176,7 @@ def _trials(whole: _Problem) -> Iterator[tuple[_Problem, Stiffness, float]]:
         started = replace(problem, start=problem.moved(coarse.solve(stiffness, pairing)))
         # The coarse start is right to within about one of its own points.
         narrowing = _annealed(3 * len(whole.x) / _COARSE_ROWS, 6) + [1] * 3
-        yield from ((started, Stiffness(*it, narrowing), bar) for it in _FOR_SHAPES)
+        yield from ((started, Stiffness(wide, firm, narrowing), bar) for wide, firm in _FOR_SHAPES)
 
 
 def _lie_apart(x: Array, y: Array) -> bool:
@@ -187,9 +198,9 @@ def _annealed(neighbors: float, rounds: int) -> list[int]:
     return [round(k) for k in np.geomspace(max(neighbors, 1), 1, rounds)]
 
 
-def has_support(rows: Array, others: Array) -> Array:
+def has_support(rows: Array, others: Array, reach: float) -> Array:
     distances = np.sqrt(-Index(others).nearest(rows, 1).scores[:, 0])
-    return np.asarray(support(distances, spacing(others)) >= 0.5)
+    return np.asarray(support(distances, reach) >= 0.5)
 
 
 def _gains(gains: Array) -> bool:

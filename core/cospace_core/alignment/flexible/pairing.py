@@ -10,7 +10,7 @@ from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import Marginals
 
 # A rough plan is enough, since the next round starts from its result.
-_SWEEPS = 30
+_ITERATIONS = 30
 
 
 def mutual_neighbors(x: Array, y: Array, k: int) -> Matrix:
@@ -29,7 +29,7 @@ def transport_plan(x: Array, y: Array, k: int) -> Matrix:
     squares = -nearest(x, y, k + 1).scores
     epsilon = max(np.median(squares[:, -1] - squares[:, 0]) / 2, 1e-4 * y.var(axis=0).sum())
     evenly = Marginals(np.full(len(x), 1 / len(x)), np.full(len(y), 1 / len(y)))
-    return sinkhorn(x, y, evenly, float(epsilon), sweeps=_SWEEPS).mass
+    return sinkhorn(x, y, evenly, float(epsilon), iterations=_ITERATIONS).mass
 
 
 def pulls(x: Array, y: Array, pairing: Matrix) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ _HELD_BY_CANDIDATES = 0.95
 # Each doubling of the pairs brings about this share of what the one before it did.
 _DIMINISHING = 0.7
 # Less than a point of recall is not worth a user's trouble.
-_WORTHWHILE = 0.01
+WORTHWHILE = 0.01
 # Under this size an index is so easy to search that its figures say little about a real one.
 _SMALL_CORPUS = 2000
 
@@ -71,7 +71,7 @@ def _recommend(recalls: dict[Way, Array]) -> Way:
         gain = recalls[way] - recalls[other]
         return bool(gain.mean() > by + standard_error(gain))
 
-    best: Way = "map_queries" if beats("map_queries", "map_index", _WORTHWHILE) else "map_index"
+    best: Way = "map_queries" if beats("map_queries", "map_index", WORTHWHILE) else "map_index"
     return best if beats(best, "keep_old_model", 0) else "keep_old_model"
 
 
@@ -114,10 +114,10 @@ def _advice(report: MigrationReport) -> list[str]:
         f"To get 95% of the new top 10, take {report.candidates:,} candidates from a mapped index "
         f"of {report.corpus_size:,} rows, and rerank them with the new model.",
     ]
-    if report.gain_from_twice_the_pairs >= _WORTHWHILE:
+    if report.gain_from_twice_the_pairs >= WORTHWHILE:
         points = 100 * report.gain_from_twice_the_pairs
         advice.append(f"Twice as many pairs would add about {points:.0f} to those percentages.")
-    if (report.gain_from_flexible or 0) >= _WORTHWHILE:
+    if (report.gain_from_flexible or 0) >= WORTHWHILE:
         points = 100 * (report.gain_from_flexible or 0)
         advice.append(f'map "flexible" would add about {points:.0f}, and more with more pairs.')
     if report.corpus_size < _SMALL_CORPUS:

@@ -22,7 +22,6 @@ from cospace_core.alignment.migration.report import MigrationReport
 from cospace_core.alignment.migration.space import Space
 from cospace_core.data.table import Table
 from cospace_core.model.fitted import FittedView, Model
-from cospace_core.model.maps import FEW_AXES
 from cospace_core.numerics.arrays import Array, dense, thinned
 from cospace_core.numerics.index import mutual_nearest
 from cospace_core.numerics.metrics import neighbor_recall
@@ -47,23 +46,19 @@ class Migration:
     neighbor_recall: float
 
 
-def can_migrate(model: Model, tables: Mapping[str, Table], pairs: Array) -> bool:
-    """Whether these are two sets of dense embeddings, with enough pairs to test a map on."""
-    views = list(model.views.values())
-    return (
-        len(views) == 2
-        and all(view.inverse is not None and view.map.unit_embedding for view in views)
-        and not any(view.map.log_input or view.map.residual for view in views)
-        and views[0].embedding.shape[1] > FEW_AXES
-        and all(isinstance(table.values, np.ndarray) for table in tables.values())
-        and min(len(np.unique(side)) for side in pairs.T) >= FEWEST_PAIRS
-    )
+def can_migrate(tables: Mapping[str, Table], pairs: Array) -> bool:
+    """Whether two sets of embeddings are dense, and have enough pairs to test a map on."""
+    is_dense = all(isinstance(table.values, np.ndarray) for table in tables.values())
+    return is_dense and min(len(np.unique(side)) for side in pairs.T) >= FEWEST_PAIRS
 
 
 def migrate(
     model: Model, tables: Mapping[str, Table], pairs: Array, flexible: bool, seed: int = 0
 ) -> Migration:
-    """`pairs` (n, 2) holds rows of the model's first and second view that are the same item."""
+    """`pairs` (n, 2) holds rows of the model's first and second view that are the same item.
+
+    Both views must have `unit_embedding`.
+    """
     spaces = parallel_map(
         lambda name: Space.of(model.views[name], dense(tables[name].values)), model.views
     )
