@@ -36,18 +36,19 @@ Tiles = Callable[[int, int], Iterator[tuple[Array, Array]]]
 
 
 def candidates(
-    x: Array, y: Array, bonuses: tuple[Array | None, Array], count: int, rough: bool
+    x: Array, y: Array, bonuses: tuple[Array | None, Array], count: int, rough: bool, compared: int | None = None
 ) -> tuple[Neighbors, Neighbors]:
     """For each row of x, the rows of y with the highest `x . y + bonuses[1]`, and the reverse.
 
     x (m, d) and y (n, d) are float32. The reverse is left empty without `bonuses[0]`. A place that
-    a rough pass did not fill has the score minus infinity.
+    a rough pass did not fill has the score minus infinity. With `compared`, a row meets that many
+    others, on every axis.
     """
     of_x, of_y = bonuses
     forward = no_neighbors(len(x), min(count, len(y)))
     backward = no_neighbors(0 if of_x is None else len(y), min(count, len(x)))
     effort = np.sqrt(max(_BUDGET / (len(x) * _ROWS_COMPARED * _AXES), 1))
-    if rough and x.shape[1] > effort * _AXES:
+    if rough and compared is None and x.shape[1] > effort * _AXES:
         sample = thinned(y, 5000)
         axes = np.linalg.eigh(sample.T @ sample)[1][:, -int(effort * _AXES) :]
         x, y = parallel_map(lambda rows: rows @ axes, (x, y))
@@ -63,7 +64,7 @@ def candidates(
                 if of_x is not None:
                     keep_best_of_columns(products, of_x[own], own, columns, *backward)
 
-    share = min(effort * _ROWS_COMPARED / len(y), 1)
+    share = min((compared or effort * _ROWS_COMPARED) / len(y), 1)
     for tiles in _near_clusters(x, y, parts, share) if rough else [_all_pairs(x, y, parts)]:
         for shift in range(parts):
             parallel_map(compare, [tiles(part, (part + shift) % parts) for part in range(parts)])

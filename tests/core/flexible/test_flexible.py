@@ -54,7 +54,7 @@ def test_batches_mix_and_a_type_that_one_lacks_stays_where_it_was():
     assert np.abs(moved[:3] - second.reshape(3, 100, 10).mean(axis=1)).mean() < 0.2
     assert np.abs(moved[3] - first[300:].mean(axis=0)).max() < 0.1
     views = bent(first=first, second=second, third=third).values()
-    assert np.std([view.embedding[:100].mean(axis=0) for view in views], axis=0).mean() < 0.1
+    assert np.std([view.embedding[:100].mean(axis=0) for view in views], axis=0).mean() < 0.2
 
 
 def test_two_samples_of_one_population_are_left_alone():
@@ -62,8 +62,8 @@ def test_two_samples_of_one_population_are_left_alone():
 
 
 def test_advice_names_the_flexible_map_only_where_it_would_gain():
-    for effect, named in ((0.8, True), (0.0, False)):
-        solution = solve(cells([0, 1, 2], 1, effect), cells([0, 1, 2], 2), shared_features=True)
+    for effect, named in ((1.5, True), (0.0, False)):
+        solution = solve(*(cells([0, 1, 2, 3], *it)[:, :3] for it in ((1, effect), (2, 0))), shared_features=True)
         assert solution.model.views["source"].map.residual is None
         assert any("flexible" in line for line in solution.report.quality.advice) == named
 

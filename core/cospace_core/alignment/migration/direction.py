@@ -14,11 +14,13 @@ from cospace_core.alignment.migration.regression import (
     ridge,
     whitening_gains,
 )
-from cospace_core.alignment.migration.retrieval import Retrieval, search_scores
+from cospace_core.alignment.migration.retrieval import Mixed, Retrieval, search_scores
 from cospace_core.alignment.migration.space import Space
 from cospace_core.numerics.arrays import Array
 
 Candidate = TypeVar("Candidate")
+# Of predictions: a power of whitening, a gain, and an offset.
+Shape = tuple[float, float, float]
 
 # Settings are compared on this many pairs, and this many of the held-out ones as queries.
 _TUNED_PAIRS = 2500
@@ -30,6 +32,8 @@ _MOST_BUMPS = 10_000
 _COST = 13
 # Bumps that read and write fewer axes than this, for each of the common space's, lose recall.
 _FEWEST_AXES = 1.5
+# The penalties that suit text and captions: the kernel's falls as 1 / pairs.
+_LINEAR_PENALTY, _PENALTY_BY_PAIRS, _WITH_PRIOR = 0.6, 250, 4
 # Under this, float32 cannot factorise the kernel matrix of rows that have near copies.
 _LEAST_PENALTY = 0.02
 # A share of hits within this of a half is fair.
@@ -41,7 +45,7 @@ class Settings:
     """`whitening` is a power of the inputs' variances. With `prior`, the fit starts from a map."""
 
     penalty: float
-    whitening: float = 0.1
+    whitening: float = 0.0
     prior: bool = False
 
 
@@ -157,11 +161,17 @@ def choose_settings(problem: Direction, flexible: bool) -> Settings:
             tried[settings] = small.recalls(fit(settings))
         return tried[settings]
 
-    best = Settings(0.1 if flexible else 0.3)
+    best = usual_settings(small, flexible, prior=False)
     if problem.prior is not None:
-        best = _best([Settings(0.3 if flexible else 3.0, prior=True), best], recalls)
+        best = _best([usual_settings(small, flexible, prior=True), best], recalls)
     best = _best([replace(best, penalty=best.penalty * f) for f in (1, 0.25, 4)], recalls)
-    return _best([replace(best, whitening=power) for power in (0.1, 0, 0.22)], recalls)
+    return _best([replace(best, whitening=power) for power in (0, 0.1, 0.22)], recalls)
+
+
+def usual_settings(problem: Direction, flexible: bool, prior: bool) -> Settings:
+    """A map to start from leaves less to learn, and so takes a heavier penalty."""
+    penalty = _PENALTY_BY_PAIRS / max(len(problem.sources), 1000) if flexible else _LINEAR_PENALTY
+    return Settings(penalty * (_WITH_PRIOR if prior else 1), prior=prior)
 
 
 def tuning_problem(problem: Direction) -> Direction:
@@ -182,24 +192,34 @@ def calibrated(problem: Direction, fit: Regression) -> Regression:
     sample = Regression(fit.linear[:0], fit.predicted[-count:], fit.influence, fit.misses[:0])
     unused = np.zeros(len(variances), np.float32)
     unused[-1] = np.sqrt(variances.sum())
-    tried: dict[tuple[float, float, float], Array] = {}
+    tried: dict[Shape, tuple[Array, Mixed]] = {}
 
     def shaped(fit: Regression, power: float, gain: float, offset: float) -> Regression:
         return fit.scaled(gain * whitening_gains(variances, power), offset * unused)
 
-    def merits(shape: tuple[float, float, float]) -> Array:
+    def outcome(shape: Shape) -> tuple[Array, Mixed]:
         if shape not in tried:
             scores = problem.index_scores(shaped(sample, *shape))
-            mixed = problem.retrieval.mixed(scores)
-            unfair = max(abs(mixed.share - 0.5) - _FAIR, 0)
-            tried[shape] = problem.retrieval.recalls(scores) + (mixed.recalls - unfair) / 4
+            tried[shape] = problem.retrieval.recalls(scores), problem.retrieval.mixed(scores)
         return tried[shape]
 
-    power = _best([(power, 1.0, 0.0) for power in (0.15, 0.08, 0.0, 0.22)], merits)[0]
-    shapes = [(power, gain, 0.0) for gain in (1.0, 0.8, 1.2, 1.5)]
-    if fit.bumps is not None:
-        shapes += [(power, 1.0, offset) for offset in (0.15, 0.25, 0.35)]
-    return shaped(fit, *_best(shapes, merits))
+    def merit(shape: Shape) -> float:
+        recalls, mixed = outcome(shape)
+        unfair = max(abs(mixed.share - 0.5) - _FAIR, 0)
+        return float(recalls.mean() + (mixed.recalls.mean() - unfair) / 8)
+
+    def seek_fair(shape: Callable[[float], Shape], low: float, high: float) -> None:
+        for _ in range(4):
+            share = outcome(shape(middle := (low + high) / 2))[1].share
+            if abs(share - 0.5) < _FAIR / 2:
+                return
+            low, high = (middle, high) if share > 0.5 else (low, middle)
+
+    power = _best([0.15, 0.08, 0.0, 0.22], lambda power: outcome((power, 1, 0))[0])
+    seek_fair(lambda gain: (power, gain, 0), 0.4, 1.6)
+    if fit.bumps is not None and outcome((power, 1, 0))[1].share > 0.5:
+        seek_fair(lambda offset: (power, 1, offset), 0, 0.8)
+    return shaped(fit, *max(tried, key=merit))
 
 
 def standard_error(values: Array) -> float:

@@ -1,5 +1,6 @@
 """Measures each way of changing model on held-out pairs, and says which to take."""
 
+from dataclasses import replace
 from typing import Literal
 
 from cospace_core.alignment.migration.direction import (
@@ -7,6 +8,7 @@ from cospace_core.alignment.migration.direction import (
     Settings,
     standard_error,
     tuning_problem,
+    usual_settings,
 )
 from cospace_core.alignment.migration.regression import Regression
 from cospace_core.alignment.migration.report import MigrationReport, Recall
@@ -92,9 +94,8 @@ def _gain_from_pairs(problem: Direction, settings: Settings, bent: bool) -> floa
 
 def _gain_from_flexible(problem: Direction, settings: Settings) -> float:
     small = tuning_problem(problem)
-    bent = small.flexible(
-        Settings(0.3 if settings.prior else 0.1, settings.whitening, settings.prior)
-    )
+    usual = usual_settings(small, flexible=True, prior=settings.prior)
+    bent = small.flexible(replace(usual, whitening=settings.whitening))
     same = small.last(len(bent.predicted))
     gain = same.recalls(bent) - same.recalls(small.linear(settings).last(len(bent.predicted)))
     return round(max(float(gain.mean()), 0), 3)

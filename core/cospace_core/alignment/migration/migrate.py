@@ -35,6 +35,8 @@ _MOST_QUERIES = 1000
 _MOST_UNPAIRED = 12_000
 _STAND_INS = 3
 _MOST_SEARCHED = 100_000
+# A flexible map is closer than a linear one if it leaves less than this share of its error.
+_CLOSER = 0.995
 
 
 @dataclass(frozen=True)
@@ -99,14 +101,18 @@ def _priors(source: Space, target: Space, pairs: Array) -> tuple[Array | None, A
 def _fit(problem: Direction, flexible: bool) -> tuple[Settings, Regression]:
     """The flexible map only where it beats the linear one."""
     settings = choose_settings(problem, flexible=False)
-    line = calibrated(problem, problem.linear(settings))
+    line = problem.linear(settings)
     if not flexible:
-        return settings, line
+        return settings, calibrated(problem, line)
     bent_settings = choose_settings(problem, flexible=True)
-    bent = calibrated(problem, problem.flexible(bent_settings))
-    same = problem.last(len(bent.predicted))
-    gain = same.recalls(bent) - same.recalls(line.last(len(bent.predicted)))
-    return (bent_settings, bent) if gain.mean() > standard_error(gain) / 2 else (settings, line)
+    bent = problem.flexible(bent_settings)
+    count = len(bent.predicted)
+    errors = [np.sum((fit.predicted[-count:] - problem.y[-count:]) ** 2) for fit in (line, bent)]
+    line, bent, same = calibrated(problem, line), calibrated(problem, bent), problem.last(count)
+    gain = same.recalls(bent) - same.recalls(line.last(count))
+    # Where the queries are too few to tell the maps apart, the errors of all pairs can.
+    bar = standard_error(gain) * (-1 if errors[1] < _CLOSER * errors[0] else 1)
+    return (bent_settings, bent) if gain.mean() > bar else (settings, line)
 
 
 def _views(spaces: list[Space], fits: tuple[Regression, Regression]) -> list[FittedView]:
