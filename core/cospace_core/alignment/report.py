@@ -32,7 +32,7 @@ class Superposition(Report):
 class Settings(Report):
     """The settings that were used, whether given or chosen."""
 
-    map: Literal["rigid", "similarity", "linear", "flexible"]
+    map: Literal["rigid", "similarity", "linear", "flexible", "nodes"]
     normalize: Literal["none", "unit", "standard", "log"]
     epsilon: float
     beta: float

@@ -36,7 +36,12 @@ Tiles = Callable[[int, int], Iterator[tuple[Array, Array]]]
 
 
 def candidates(
-    x: Array, y: Array, bonuses: tuple[Array | None, Array], count: int, rough: bool, compared: int | None = None
+    x: Array,
+    y: Array,
+    bonuses: tuple[Array | None, Array],
+    count: int,
+    rough: bool,
+    compared: int | None = None,
 ) -> tuple[Neighbors, Neighbors]:
     """For each row of x, the rows of y with the highest `x . y + bonuses[1]`, and the reverse.
 

@@ -63,7 +63,9 @@ def test_two_samples_of_one_population_are_left_alone():
 
 def test_advice_names_the_flexible_map_only_where_it_would_gain():
     for effect, named in ((1.5, True), (0.0, False)):
-        solution = solve(*(cells([0, 1, 2, 3], *it)[:, :3] for it in ((1, effect), (2, 0))), shared_features=True)
+        solution = solve(
+            *(cells([0, 1, 2, 3], *it)[:, :3] for it in ((1, effect), (2, 0))), shared_features=True
+        )
         assert solution.model.views["source"].map.residual is None
         assert any("flexible" in line for line in solution.report.quality.advice) == named
 

@@ -230,4 +230,4 @@ def _best(candidates: Sequence[Candidate], merits: Callable[[Candidate], Array])
     """The first, unless another beats it by more than chance would."""
     usual = merits(candidates[0])
     gains = (merits(candidate) - usual for candidate in candidates)
-    return candidates[int(np.argmax([gain.mean() - standard_error(gain) for gain in gains]))]
+    return candidates[int(np.argmax([gain.mean() - 2 * standard_error(gain) for gain in gains]))]
