@@ -37,9 +37,9 @@ def _shell(rng: Generator) -> dict[str, str]:
     parts = [("tip", "whorl", "body", "lip")[row // 100] for row in range(400)]
     turn = _axes(3, 3, rng)
     turn *= np.linalg.det(turn)
-    moved = 1.5 * (points + rng.normal(0, 0.012, points.shape)) @ turn + [4.5, 2, 0]
+    moved = 1.5 * (points + rng.normal(0, 0.003, points.shape)) @ turn + [4.5, 2, 0]
     return {
-        "shell.csv": _csv(points + rng.normal(0, 0.012, points.shape), "a", parts),
+        "shell.csv": _csv(points + rng.normal(0, 0.003, points.shape), "a", parts),
         "shell-turned.csv": _csv(moved, "b", parts, rng.permutation(400)),
     }
 

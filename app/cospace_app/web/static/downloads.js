@@ -35,6 +35,7 @@ export function downloadsCard(job) {
     return row(base.replace(".", " "), MATCH_FORMATS.map(to));
   };
   const views = job.views.map(({ name }) => [name, viewTitle(job, name)]);
+  const model = `v1/models/${job.result.model}/file`;
   const rows = [
     job.kind === "alignment" &&
       (views.length === 2
@@ -43,7 +44,10 @@ export function downloadsCard(job) {
     views.map(([name, title]) => array(`${name}.embedding`, title, `${title}.embedding`)),
     "consensus" in job.result.arrays && array("consensus", "consensus", "consensus"),
     annotatable(job).map(([title, query]) => row(title, annotateButton(job, query, failure))),
-    row("model", link("npz", `v1/models/${job.result.model}/file`, "model.npz")),
+    row("model", [
+      link("npz", model, "model.npz"),
+      link("without rows", `${model}?rows=false`, "maps.npz"),
+    ]),
   ];
   return card(
     "Downloads",

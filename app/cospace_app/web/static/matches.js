@@ -40,8 +40,16 @@ export function matchesCard(job, signal) {
   const onchange = ({ target }) => update({ view: target.value });
   const views = element("select", { "aria-label": "Whose matches", onchange }, choices);
   const save = matchesButton(job, () => query.view, failure);
+  const doubt =
+    job.verdict !== "reliable" && muted(`The map is ${job.verdict}, so any of these may be wrong.`);
   update({});
-  return card("Matches", element("span", { class: "tools" }, views, search, save), failure, body);
+  return card(
+    "Matches",
+    element("span", { class: "tools" }, views, search, save),
+    doubt,
+    failure,
+    body,
+  );
 }
 
 function columns(job, { view, order }, update) {

@@ -10,8 +10,11 @@ const SUGGESTIONS = 20;
 export function pairingCard(job, signal) {
   const failure = alertLine();
   const names = job.views.map((view) => view.name);
-  // Of three or more sets, one in doubt is tied to the first.
-  const doubtful = names.slice(1).find((name) => job.result.quality.views?.[name] !== "reliable");
+  // Rivals are those of the first two sets. Without any, a set in doubt is tied to the first.
+  const { rivals: others, views: verdicts } = job.result.quality;
+  const doubtful = others.length
+    ? null
+    : names.slice(1).find((name) => verdicts?.[name] !== "reliable");
   const pickers = [names[0], doubtful ?? names[1]].map((name) => new Picker(job, name, signal));
   const run = reporting(failure, async (event) => {
     event.preventDefault();

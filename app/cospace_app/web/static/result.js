@@ -5,6 +5,7 @@ import { settingsCard, viewsCard } from "./details.js";
 import { card, element, show } from "./dom.js";
 import { downloadsCard } from "./downloads.js";
 import { matchesCard } from "./matches.js";
+import { migrationCard } from "./migration.js";
 import { pairingCard } from "./pairing.js";
 import { askedFor } from "./requests.js";
 import { loadSample } from "./sample.js";
@@ -23,6 +24,7 @@ export async function showResult(job, { stage, signal }) {
   const parts = [
     verdictCard(job),
     aligned && job.verdict !== "reliable" && pairingCard(job, signal),
+    job.result.migration && migrationCard(job.result.migration),
     job.views.length > 2 && views,
     plots,
     aligned && matchesCard(job, signal),

@@ -11,7 +11,7 @@ const NEAR_CHANCE = 0.4;
 export function verdictCard(job) {
   const { quality, notes } = job.result;
   const items = (texts, look) => texts.map((text) => element("li", { class: look }, text));
-  const facts = job.kind === "alignment" ? alignmentFacts(job.result) : embeddingFacts(job);
+  const facts = job.kind === "alignment" ? alignmentFacts(job) : embeddingFacts(job);
   const words = element(
     "div",
     {},
@@ -47,7 +47,13 @@ function embeddingFacts(job) {
   );
 }
 
-function alignmentFacts({ superposition, anchors }) {
+const titles = (job) => job.views.map(({ name }) => viewTitle(job, name));
+
+function alignmentFacts(job) {
+  const { superposition, anchors } = job.result;
+  const [first, second] = titles(job);
+  const between = job.views.length > 2 ? ` of ${first} and ${second}` : "";
+  const handed = job.views.every((view) => view.kind === "features");
   const given = anchors && counted(anchors.used + anchors.heldout + anchors.skipped, "known pair");
   const fates = anchors && [
     anchors.skipped && `${count(anchors.skipped)} skipped, for an id that is not in the data`,
@@ -55,12 +61,17 @@ function alignmentFacts({ superposition, anchors }) {
     anchors.heldout && `${count(anchors.heldout)} held out as a test`,
   ];
   return [
-    superposition?.mirrored && "The target is a mirror image of the source.",
-    anchors && `${given}: ${fates.filter(Boolean).join("; ") || "none skipped or rejected"}.`,
+    handed &&
+      superposition?.mirrored &&
+      `The map turns ${first} into its mirror image to fit ${second}.`,
+    anchors &&
+      `${given}${between}: ${fates.filter(Boolean).join("; ") || "none skipped or rejected"}.`,
   ];
 }
 
-function figures({ kind, result, usage, cached, views }) {
+function figures(job) {
+  const { kind, result, usage, cached, views } = job;
+  const [first, second] = titles(job);
   const time = ["solved in", cached ? "cache" : `${usage.wall_seconds.toFixed(2)} s`];
   if (kind === "embedding") {
     return [
@@ -70,14 +81,17 @@ function figures({ kind, result, usage, cached, views }) {
       time,
     ];
   }
+  // The other figures would be those of the first two sets alone.
+  if (views.length > 2) return [["sets", views.length], ["dimension", result.dimension], time];
   const unmatched = result.coupling.unmatched_source + result.coupling.unmatched_target;
-  const comparable = views.length === 2 && views.every((view) => view.kind === "features");
+  const comparable = views.every((view) => view.kind === "features");
+  const { rmsd, rmsd_pairs } = result.superposition ?? {};
   return [
     ["expected right matches", count(result.quality.expected_matches)],
     ["unmatched rows", count(unmatched || null)],
     ["dimension", result.dimension],
-    ["target's size", comparable ? `${rounded(1 / result.scale)} × source` : null],
-    ["RMSD", rounded(result.superposition?.rmsd)],
+    [`size of ${second}`, comparable ? `${rounded(1 / result.scale)} × ${first}` : null],
+    [rmsd_pairs ? `RMSD of ${counted(rmsd_pairs, "pair")}` : "RMSD", rounded(rmsd)],
     ["held-out pairs found", percent(result.anchors?.precision_at_1)],
     time,
   ];
