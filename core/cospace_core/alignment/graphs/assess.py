@@ -15,7 +15,7 @@ from cospace_core.numerics.arrays import Array
 from cospace_core.schema import Verdict
 
 # A logistic regression on `predictors`. `python -m benchmarks.wide.refit_graphs` fits it.
-WEIGHTS = (0.0, 1.0, 0.3, 1.7, 1.0, 3.0)
+WEIGHTS = (-0.99, 0.63, 0.96, 1.5, 1.17, 4.57)
 # Shares of nodes expected right. A good matching has over half, and a wrong one under a quarter.
 _RELIABLE, _PARTLY_RIGHT = 0.4, 0.25
 # Between two answers that are equally right, the margin stays under this.
