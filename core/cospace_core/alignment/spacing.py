@@ -11,6 +11,8 @@ _PROBES = 400
 NEIGHBORS = 10
 # The furthest rows, such as a protein's loose tail, say little about a fit.
 _KEPT = 0.9
+# So a side with more than this share in place counts as whole.
+WHOLE = 0.92
 # At this epsilon a row's tenth neighbour gets a thousandth of its first one's mass.
 _EPSILON_A_GAP = 0.15
 # Groups of near copies are noticed up to this size, where over a tenth of the rows are in one.

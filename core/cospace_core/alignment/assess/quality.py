@@ -52,7 +52,6 @@ def _evidence(
     moving = (
         not fitted.converged and earlier and abs(earlier[-1] - last) > _UNSETTLED * max(last, 0.01)
     )
-    shifted = found.final and space.constraints.shared_features
     heldout = anchors is not None and anchors.summary.heldout > 0
     return Evidence(
         chamfer=measures.chamfer,
@@ -65,7 +64,8 @@ def _evidence(
         rows_a_direction=min(rows),
         overlap=max(float(np.mean(side.match >= 0)) for side in matches.sides),
         drift=1.0 if moving or fitted.projections.k < _COLLAPSED_K else fitted.drift,
-        move=float(np.linalg.norm(found.estimate.shift)) if shifted else None,
+        move=measures.move,
+        mixing=measures.mixing,
         contact=measures.contact,
         anchors_an_axis=anchors.summary.used / axes if anchors else 0.0,
         anchor_rank=anchors.rank if anchors and not heldout else None,

@@ -19,7 +19,6 @@ class Evidence:
     rows_a_direction: distinct rows over the directions that they spread in, for the poorer side.
     overlap: the share of rows that have support under the final map, on the better covered side.
     drift: how far the final pairing has left the search's, from 0 to 1.
-    move: with shared features that needed a shift at most, its length over the sets' spread.
     anchors_an_axis: how many anchors the fit saw, over `axes`.
     anchor_rank: the share of rows closer than an anchor's partner. Chance gives 0.5.
     heldout_rank: the same for anchors that the fit did not see.
@@ -37,6 +36,7 @@ class Evidence:
     overlap: float
     drift: float = 0.0
     move: float | None = None
+    mixing: float | None = None
     contact: float | None = None
     anchors_an_axis: float = 0.0
     anchor_rank: float | None = None
@@ -103,7 +103,7 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
         return Finding.MIXED if evidence.knn_ratio <= bounds.shared_knn_ratio else Finding.APART
     if evidence.rows_a_direction < 1 and evidence.chamfer > 1e-4:
         return Finding.TOO_FEW
-    if evidence.anchors_an_axis >= 2 and (evidence.anchor_rank or 0) <= bounds.anchor_rank:
+    if evidence.anchors_an_axis >= max(2, 10 / evidence.axes) and (evidence.anchor_rank or 0) <= bounds.anchor_rank:
         return Finding.PINNED
     if evidence.contact is not None:
         related = evidence.contact >= bounds.contact

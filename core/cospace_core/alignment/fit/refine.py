@@ -29,6 +29,7 @@ from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.samples import SAMPLE_ROWS, Samples
 from cospace_core.alignment.space import SearchSpace
 from cospace_core.alignment.spacing import (
+    WHOLE,
     across,
     distances_to,
     gaps_to,
@@ -67,10 +68,13 @@ def refine(
     """Run the iteration from any map, whether a search found it or not."""
     progress("grow", 0.6)
     x, y = start.overlay(space.whole)
-    reach = reach_of(x, y)
+    reach, every = reach_of(x, y), (np.arange(len(x)), np.arange(len(y)))
+    rows = every if space.whole.marginals.partial else supported(x, y, reach)
+    if reach.same_items and max(len(rows[0]) / len(x), len(rows[1]) / len(y)) < WHOLE**2:
+        # The search has found that both sides count in full, so what does not land has moved.
+        reach, rows = reach._replace(same_items=False), every
     settings = choose_settings(space, x, y, start.cost, reach.same_items, task.options)
-    every = np.arange(len(x)), np.arange(len(y))
-    rows = every if space.whole.marginals.partial or settings.paired else supported(x, y, reach)
+    rows = every if settings.paired else rows
     coupler = Coupler(space.whole.marginals.subset(*rows))
     anchors = _plausible(task, space, start, reach)
     blocks = _Blocks(space.samples, rows, coupler, settings, task.options, anchors)

@@ -108,12 +108,12 @@ def choose_settings(
 def _have_partners(x: Array, y: Array) -> bool:
     """Two vocabularies have. Two samples of different sentences have only neighbours.
 
-    In three dimensions or fewer, any row's nearest is far nearer than its tenth. There, sets that
-    are as close as two samples of one shape count as having partners.
+    In three dimensions or fewer, any row's nearest is far nearer than its tenth. There, rows must
+    be closer to the other side than to their own.
     """
     squares = across(x, y)
     if x.shape[1] <= 3:
-        return bool(np.quantile(squares[:, 0], 0.25) < spacing_of(max(x, y, key=len)).nearest)
+        return bool(np.median(squares[:, 0]) < spacing_of(max(x, y, key=len)).nearest / 2)
     needed = _PARTNERED_SHARE + _PAIRS_BY_OVERFITTING / min(len(x), len(y))
     return x.shape[1] > 24 and bool((squares[:, 0] < squares[:, -1] / 2).mean() >= min(needed, 0.6))
 

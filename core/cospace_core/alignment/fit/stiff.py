@@ -13,10 +13,6 @@ from cospace_core.alignment.fit.settings import (
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.space import SearchSpace
-from cospace_core.alignment.spacing import participation_ratio
-
-# n rows pin down about this many times sqrt(n) principal axes.
-_AXES_A_ROOT = 1.5
 
 
 def as_it_stands(space: SearchSpace, estimate: Estimate, options: AlignmentOptions) -> Fitted:
@@ -31,19 +27,18 @@ def as_it_stands(space: SearchSpace, estimate: Estimate, options: AlignmentOptio
 def _shifted(space: SearchSpace, estimate: Estimate, options: AlignmentOptions) -> Fitted:
     """Both sides on their joint principal axes, with distances as they were.
 
-    Sets that spread over more directions than their rows can pin down are mostly noise, and their
-    short rows are near everything. They keep the leading axes, and are compared by cosine.
+    Where the search has left later axes out as noise, so does this. Short rows of such sets are
+    near everything, so they are compared by cosine.
     """
-    source, target = space.samples
-    known = round(_AXES_A_ROOT * min(len(source.rows), len(target.rows)) ** 0.5)
-    noisy = min(participation_ratio(sample.rows) for sample in space.samples) > known
+    target = space.target.sample
+    known = len(estimate.shift)
     roomy = (options.dimension or known) >= FEWEST_AXES_FOR_COSINE
-    spherical = noisy and roomy and not options.keeps_shapes
+    spherical = known < space.rank and roomy and not options.keeps_shapes
     general = spherical or target.reduction is not None or target.normalize == "standard"
     kind: MapKind = "linear" if general or options.map == "linear" else "rigid"
     kind = "similarity" if options.map == "similarity" else kind
     axes, factor = space.target.vectors, float(estimate.matrix[0, 0])
-    shift = axes @ estimate.shift
+    shift = axes[:, :known] @ estimate.shift
     if kind != "linear":
         axes = np.hstack([axes, np.linalg.qr(axes, "complete").Q[:, space.rank :]])
     axes = axes[:, : max(known, options.dimension or 0)] if spherical else axes

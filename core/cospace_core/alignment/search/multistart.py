@@ -13,14 +13,13 @@ from cospace_core.alignment.procrustes import cheapest, descend
 from cospace_core.alignment.regimes import Regime, Round
 from cospace_core.alignment.search.icp import robust_icp
 from cospace_core.alignment.search.result import Measures, RunnerUp, SearchResult
-from cospace_core.alignment.search.scorer import Candidate, Scorer
+from cospace_core.alignment.search.scorer import TIGHT, Candidate, Scorer
 from cospace_core.alignment.space import SearchSpace
+from cospace_core.alignment.spacing import WHOLE
 from cospace_core.alignment.support import reach_of, supported
 from cospace_core.numerics.parallel import parallel_map
 
 _POOL = 16
-# The scores leave out the furthest tenth of the rows anyway.
-_WHOLE = 0.92
 # Maps that send under this share of the rows to different places are the same solution.
 _DISTINCT_FROM = 0.2
 # A mirror image must lead a rotation by this many standard errors.
@@ -58,7 +57,7 @@ def on_shared_rows(
     first, second = (
         len(kept) / len(side) for kept, side in zip(supported(x, y, reach), (x, y), strict=True)
     )
-    if min(first, second) > _WHOLE:
+    if min(first, second) > WHOLE:
         return None
 
     def found(*_: object) -> list[Estimate]:
@@ -66,6 +65,8 @@ def on_shared_rows(
 
     part = replace(space, constraints=replace(space.constraints, shares=(first, second)))
     result = next(multistart(part, regime.only(found), seed))
+    if max(first, second) < WHOLE and result.measures.chamfer > TIGHT / 4:
+        return None  # What is left over on both sides may only have moved, as in a bent shape.
     return replace(result, estimate=replace(result.estimate, initializer=estimates[0].initializer))
 
 

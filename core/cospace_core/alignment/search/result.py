@@ -30,6 +30,8 @@ class Measures:
     z_score: by how many standard errors the first beats the second.
     knn_ratio: to the other side's 30 nearest rows; 1 where both fill the same places.
     contact: for surfaces, how well they lie on each other: `scans.evidence.Overlap.score`.
+    move, mixing: for shared features that need a shift at most, its length over the spread, and
+    the share of a row's neighbours that are of the other side, over that share by chance.
     """
 
     score: float
@@ -38,6 +40,8 @@ class Measures:
     z_score: float
     knn_ratio: float
     contact: float | None = None
+    move: float | None = None
+    mixing: float | None = None
 
     @property
     def explained(self) -> float:

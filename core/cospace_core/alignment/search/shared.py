@@ -18,18 +18,19 @@ from cospace_core.alignment.search.multistart import measure
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.scorer import Scorer
 from cospace_core.alignment.space import Preconditioning, SearchSpace
-from cospace_core.alignment.spacing import NEIGHBORS, distances_to, probes
+from cospace_core.alignment.spacing import NEIGHBORS, distances_to, participation_ratio, probes
 from cospace_core.alignment.task import Task
-from cospace_core.numerics.arrays import Array, squared_lengths
+from cospace_core.numerics.arrays import Array, squared_lengths, unit_rows
 
 _SHIFT_ROUNDS = 8
-# The share of the log misfit that a freer map may leave.
-_LEFT = 0.5
+# The share of the log misfit that a freer map may leave: half as much, unless it ends close.
+_LEFT, _CLOSE = 0.5, 1.5
 # Up to this misfit the sides mix as well as two samples of one set do.
 _MIXED = 1.15
 # A rotation that moves rows further, squared and over the spread, has changed their partners.
 _FURTHEST = 0.5
-_ALL_AXES = Preconditioning(whitening=0, axes=768)
+# n rows pin down about this many times sqrt(n) principal axes.
+_AXES_A_ROOT = 1.5
 
 
 def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) -> SearchResult:
@@ -40,20 +41,52 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     source, target = samples
     factor = 1.0 if source.normalize == "standard" else source.spread / target.spread
     constraints = Constraints(options.shares, factor, shared_features=True)
-    space = SearchSpace.of(samples, _ALL_AXES, constraints, task.training)
+    axes = Preconditioning(0, known_axes(samples) or len(source.mean))
+    space = SearchSpace.of(samples, axes, constraints, task.training)
     problem = space.evaluation
     unchanged = _unchanged(space, factor)
-    shifted = alternate(problem, unchanged, _mutual_pairs, _fit_shift, range(_SHIFT_ROUNDS))[-1]
-    before, after = (misfit(problem, estimate) for estimate in (unchanged, shifted))
-    best, least = (shifted, after) if _gains(before, after) else (unchanged, before)
-    if least > _MIXED and not (free := rotated()).space.whole.spherical:
-        moved = _in_space(space, free)
-        near = np.median(moved.residuals(problem.x, shifted.move(problem.x))) < _FURTHEST
-        if near and misfit(problem, moved) < _MIXED and _gains(after, misfit(problem, moved)):
+    best, least = unchanged, misfit(problem, unchanged)
+    shifts = []
+    # From afar, mutual neighbours are only the ends that face each other, so centring is tried too.
+    for start in (unchanged, replace(unchanged, shift=0 * unchanged.shift)):
+        if least > _MIXED:
+            shifted = alternate(problem, start, _mutual_pairs, _fit_shift, range(_SHIFT_ROUNDS))[-1]
+            shifts.append((after := misfit(problem, shifted), shifted))
+            if _gains(least, after) and (start is unchanged or after < _CLOSE):
+                best, least = shifted, after
+    if least > _CLOSE and not known_axes(samples) and not (free := rotated()).space.whole.spherical:
+        after, shifted = min(shifts, key=lambda it: it[0])
+        turned = _in_space(space, free)
+        near = np.median(turned.residuals(problem.x, shifted.move(problem.x))) < _FURTHEST
+        if near and misfit(problem, turned) < min(_CLOSE, after**_LEFT):
             return free
     scorer = Scorer(space)
-    measures = replace(measure(scorer, candidate := scorer.score(best)), knn_ratio=least)
+    measures = measure(scorer, candidate := scorer.score(best))
+    move = float(np.linalg.norm(best.shift - unchanged.shift))
+    measures = replace(measures, knn_ratio=least, move=move, mixing=_mixing(problem, best, bool(known_axes(samples))))
     return SearchResult(space, candidate.estimate, measures, final=True)
+
+
+def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> float:
+    """The share of a row's neighbours that are of the other side, over that share by chance.
+
+    It is the median on the side that is better covered.
+    """
+    x, y = estimate.move(problem.x), problem.y
+    both = np.vstack([x, y])
+    both = unit_rows(both - both.mean(axis=0)) if cosine else both
+    shares = []
+    for own, sign in ((both[: len(x)], 1), (both[len(x) :], -1)):
+        found = distances_to(probes(own), both, 3 * NEIGHBORS + 1)[0][:, 1:]
+        shares.append(np.median((sign * (found - len(x) + 0.5) > 0).mean(axis=1)) / (1 - len(own) / len(both)))
+    return float(max(shares))
+
+
+def known_axes(samples: Samples) -> int | None:
+    """How many axes the rows pin down, if they spread over twice as many: the rest is noise."""
+    known = round(_AXES_A_ROOT * min(len(sample.rows) for sample in samples) ** 0.5)
+    noisy = min(participation_ratio(sample.rows) for sample in samples) > 2 * known
+    return known if noisy else None
 
 
 def misfit(problem: Problem, estimate: Estimate) -> float:
@@ -72,14 +105,14 @@ def misfit(problem: Problem, estimate: Estimate) -> float:
 
 
 def _gains(before: float, after: float) -> bool:
-    return before > _MIXED and after < before**_LEFT
+    return bool(after < max(min(before**_LEFT, _CLOSE), before ** (_LEFT / 2)))
 
 
 def _unchanged(space: SearchSpace, factor: float) -> Estimate:
     source, target = space.samples
     offset = 0 * source.mean if source.normalize == "standard" else target.like_rows(source.mean)
     offset = offset if target.reduction is None else offset @ target.reduction
-    shift = (offset @ space.target.vectors).astype(np.float32)
+    shift = (offset @ space.target.vectors[:, : space.whole.axes[1]]).astype(np.float32)
     return Estimate(np.float32(factor) * np.eye(len(shift), dtype=np.float32), shift, "no change")
 
 
