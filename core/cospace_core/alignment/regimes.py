@@ -62,8 +62,8 @@ WHITENED = replace(
 # Learned embeddings, whose directions count and whose spectra differ a little.
 SPHERICAL = Regime(
     Preconditioning(whitening=0.125, axes=64, spherical=True),
-    rounds=((row_order, anchors, skewness, profiles), (evolution,), (clusters, evolution)),
-    halving=((3, 2), (4, 2)),
+    rounds=((row_order, anchors, skewness, evolution), (profiles, evolution), (evolution,)),
+    halving=((2, 2), (3, 2)),
     batch_rows=2000,
     icp=False,
 )

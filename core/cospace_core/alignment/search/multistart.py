@@ -32,9 +32,7 @@ def multistart(space: SearchSpace, regime: Regime, seed: int) -> Iterator[Search
     # The same candidate often stays the best from round to round.
     measured = cache(partial(measure, scorer))
     for number, initializers in enumerate(chain(regime.rounds, repeat(regime.rounds[-1]))):
-        guesses = _initialize(space, initializers, leaders, (seed, number))
-        # Entropic rounds could only spoil a guess that is right as it stands.
-        exact = [guess for guess in guesses if scorer.is_exact(guess)]
+        guesses, exact = _initialize(scorer, initializers, leaders, (seed, number))
         if guesses:
             rng = np.random.default_rng([seed, number])
             settled = _halve(scorer, regime, [*guesses, *leaders[:1]], rng)
@@ -78,16 +76,20 @@ def measure(scorer: Scorer, candidate: Candidate) -> Measures:
 
 
 def _initialize(
-    space: SearchSpace, initializers: Round, leaders: Sequence[Estimate], key: tuple[int, int]
-) -> list[Estimate]:
-    """Each initialiser has a random stream of its own, so removing one changes no other."""
-    guesses = []
+    scorer: Scorer, initializers: Round, leaders: Sequence[Estimate], key: tuple[int, int]
+) -> tuple[list[Estimate], list[Estimate]]:
+    """All guesses, and those that are exact as they stand, which entropic rounds could only spoil.
+
+    Each initialiser has a random stream of its own, so removing one changes no other.
+    """
+    space, guesses, exact = scorer.space, list[Estimate](), list[Estimate]()
     for initializer in initializers:
         name = initializer.__name__.replace("_", " ")
         rng = np.random.default_rng([*key, zlib.crc32(name.encode())])
-        for guess in initializer(space, leaders, rng):
-            guesses.append(replace(guess.resized(space.whole.axes), initializer=name))
-    return guesses
+        found = initializer(space, [*leaders, *guesses[::-1]], rng)
+        found = [replace(it.resized(space.whole.axes), initializer=name) for it in found]
+        guesses, exact = guesses + found, exact + list(filter(scorer.is_exact, found))
+    return guesses, exact
 
 
 def _halve(

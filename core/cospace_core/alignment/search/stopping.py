@@ -31,7 +31,7 @@ def is_clear(result: SearchResult, times: float = 1.0) -> bool:
 
 def is_settled(result: SearchResult, rounds: int) -> bool:
     """The first round's initialisers are much alike, so they may all agree on a poor map."""
-    challenged = rounds > 1 or result.measures.chamfer < TIGHT
+    challenged = rounds > 1 or result.space.whole.spherical or result.measures.chamfer < TIGHT
     return is_tight(result) or (challenged and is_clear(result))
 
 
