@@ -67,6 +67,15 @@ SPHERICAL = Regime(
     batch_rows=2000,
     icp=False,
 )
+# Unlike models, whose spectra differ widely. No initialiser finds their map without anchors, and
+# from those it takes many rounds, each on fresh rows.
+ANCHORED = replace(
+    SPHERICAL,
+    preconditioning=Preconditioning(whitening=0.3, axes=96, spherical=True),
+    rounds=((anchors,),),
+    halving=((2, 1),) * 12,
+    batch_rows=1500,
+)
 
 # The only initialisers where anchors fix the map, where the columns mean the same on both sides,
 # and on the first rows of a long vocabulary.

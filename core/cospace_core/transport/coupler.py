@@ -12,7 +12,7 @@ from cospace_core.transport.sparse import (
     sparse_sinkhorn,
 )
 
-_PARTNERS = 20
+_PARTNERS = 12
 _COOLING = 4.0
 _COLD_START = 0.02
 # Below this, float32 products no longer resolve the costs.
@@ -25,9 +25,11 @@ class Coupler:
     Rows should be centred and of about unit size.
     """
 
-    def __init__(self, marginals: Marginals, pairs: csr_array | None = None) -> None:
-        """Given `pairs`, only those may carry mass."""
-        self.marginals = marginals
+    def __init__(
+        self, marginals: Marginals, pairs: csr_array | None = None, rough: bool = False
+    ) -> None:
+        """Given `pairs`, only those may carry mass. `rough` is as in `likely_pairs`."""
+        self.marginals, self._rough = marginals, rough
         self.dense = pairs is None and len(marginals.a) * len(marginals.b) <= DENSE_ENTRIES
         self._potential: Array | None = None
         self._pairs = pairs
@@ -50,7 +52,7 @@ class Coupler:
     def candidates(self, x: Array, y: Array) -> csr_array:
         """The likely pairs, as last listed."""
         if self._pairs is None:
-            self._pairs = likely_pairs(x, y, _PARTNERS)
+            self._pairs = likely_pairs(x, y, _PARTNERS, self._rough)
         return self._pairs
 
     def costs(self, x: Array, y: Array) -> csr_array:

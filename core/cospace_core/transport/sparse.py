@@ -4,32 +4,35 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from cospace_core.numerics.arrays import Array
-from cospace_core.numerics.index import closest
+from cospace_core.numerics.candidates import candidates
+from cospace_core.numerics.index import mutual_nearest
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.passes import exponentiate_listed, iterate_listed
 from cospace_core.transport.problem import Marginals, Plan
 from cospace_core.transport.scaling import scale
 
-_PARTNERS_OF_A_LONELY_COLUMN = 6
+# A map learns as well from the best of this many rows as from the best of all.
+_ROWS_COMPARED = 2500
 _ROWS_A_BLOCK = 4096
 _ENTRIES_A_PART, _MOST_PARTS = 1 << 17, 4
 _LIGHT = 0.05
 
 
-def likely_pairs(x: Array, y: Array, k: int) -> csr_array:
-    """Each row's k nearest columns, and for each column that few rows chose, its nearest rows."""
-    if len(y) > 2 * len(x):
-        # A row must spread over many columns, so the columns do the choosing.
-        return csr_array(likely_pairs(y, x, k).T)
-    found = closest(x, y, k)
-    wanted = max(1, len(x) // len(y))
-    lonely = np.flatnonzero(np.bincount(found.ravel(), minlength=len(y)) < 3 * wanted)
-    pairs = _pattern(np.arange(len(x)), found, (len(x), len(y)))
-    if not lonely.size:
-        return pairs
-    suitors = closest(y[lonely], x, _PARTNERS_OF_A_LONELY_COLUMN * wanted)
-    return csr_array(pairs + _pattern(lonely, suitors, (len(y), len(x))).T)
+def likely_pairs(x: Array, y: Array, k: int, rough: bool = False) -> csr_array:
+    """Each row's k nearest columns, and each column's k nearest rows.
+
+    If `rough`, rows have length 1, and those of a large set meet only the nearest clusters.
+    """
+    if len(x) < len(y):
+        return csr_array(likely_pairs(y, x, k, rough).T)
+    if rough and len(y) > 1.5 * _ROWS_COMPARED:
+        x, y = (np.asarray(rows, np.float32) for rows in (x, y))
+        bonuses = np.zeros(len(x), np.float32), np.zeros(len(y), np.float32)
+        forward, backward = candidates(x, y, bonuses, k, rough, _ROWS_COMPARED)
+    else:
+        forward, backward = mutual_nearest(x, y, k)
+    return either_way(forward.indices, backward.indices)
 
 
 def either_way(forward: Array, backward: Array) -> csr_array:

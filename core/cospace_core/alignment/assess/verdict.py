@@ -103,7 +103,10 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
         return Finding.MIXED if evidence.knn_ratio <= bounds.shared_knn_ratio else Finding.APART
     if evidence.rows_a_direction < 1 and evidence.chamfer > 1e-4:
         return Finding.TOO_FEW
-    if evidence.anchors_an_axis >= max(2, 10 / evidence.axes) and (evidence.anchor_rank or 0) <= bounds.anchor_rank:
+    if (
+        evidence.anchors_an_axis >= max(2, 10 / evidence.axes)
+        and (evidence.anchor_rank or 0) <= bounds.anchor_rank
+    ):
         return Finding.PINNED
     if evidence.contact is not None:
         related = evidence.contact >= bounds.contact

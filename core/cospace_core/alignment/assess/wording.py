@@ -91,7 +91,9 @@ def _anchors_advice(finding: Finding, evidence: Evidence, rivals: list[Rival]) -
             "One anchor is enough" if len(rivals) == 1 else f"Up to {len(rows)} anchors are needed"
         )
         enough = f"{count} to tell the solutions apart."
-        return f"Add an anchor for source {', '.join(rows)}, where they disagree most. {enough}"
+        return (
+            f"Add an anchor for the source's {' and '.join(rows)}, where they differ most. {enough}"
+        )
     needed = min(max(2 * evidence.axes, 10), FEWEST_TO_HOLD_OUT)
     return (
         f"Add anchors, from every kind of row that both sets have. A few help, {needed} fix the "

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from cospace_core.alignment.fit.settings import Tie
 from cospace_core.alignment.support import NOISE_REACH
 from cospace_core.model.support import support
 from cospace_core.numerics.arrays import Array, Matrix
@@ -13,13 +14,18 @@ from cospace_core.transport.sparse import pair_costs, per_entry, pruned, with_va
 _EPSILON_SHARE = 0.7
 
 
-def entropic(coupler: Coupler, x: Array, y: Array, epsilon: float) -> Matrix:
+def coupling(coupler: Coupler, x: Array, y: Array, epsilon: float, tie: Tie) -> Matrix:
+    """A plan (m, n) of mass 1 between x (m, d) and y (n, d)."""
+    return (_entropic if tie == "neighbors" else _dual_softmax)(coupler, x, y, epsilon)
+
+
+def _entropic(coupler: Coupler, x: Array, y: Array, epsilon: float) -> Matrix:
     """Entropic transport, loosely converged: for rows that have only neighbours."""
     plan = coupler.plan(x, y, epsilon, tol=5e-3, iterations=30 if coupler.dense else 10).mass
     return plan if isinstance(plan, np.ndarray) else pruned(plan)
 
 
-def dual_softmax(coupler: Coupler, x: Array, y: Array, epsilon: float) -> csr_array:
+def _dual_softmax(coupler: Coupler, x: Array, y: Array, epsilon: float) -> csr_array:
     """`softmax_j(-C_ij / epsilon) softmax_i(-C_ij / epsilon)`: for rows that have partners.
 
     Keeping both marginals would force a confident partner on every row that has none. Pairs also

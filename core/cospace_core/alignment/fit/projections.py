@@ -51,6 +51,8 @@ def projections_of(space: SearchSpace, estimate: Estimate) -> Projections:
     target = space.projection(space.target, q)
     shift = estimate.shift * (not space.whole.spherical)
     centre = shift @ (target / np.square(target).sum(axis=0)).T
+    if estimate.metric is not None:
+        source, target = source @ estimate.metric, target @ estimate.metric
     return Projections(source, target, (np.zeros(len(source)), centre), q)
 
 

@@ -13,16 +13,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from cospace_core.alignment.alternate import alternate
 from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, anchor_weights
-from cospace_core.alignment.fit.contrast import sharpen
-from cospace_core.alignment.fit.couplings import dual_softmax, entropic
+from cospace_core.alignment.fit.couplings import coupling
 from cospace_core.alignment.fit.geometry import dirichlet_energy
-from cospace_core.alignment.fit.growth import grow
+from cospace_core.alignment.fit.growth import FIRST_AXES, SECOND_AXES, Stage, grow
 from cospace_core.alignment.fit.projections import Projections, fit_projections, projections_of
-from cospace_core.alignment.fit.settings import FitSettings, choose_settings
+from cospace_core.alignment.fit.settings import FitSettings, choose_settings, is_paired, softness
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.problem import Estimate
@@ -67,41 +65,45 @@ def refine(
 ) -> Fitted:
     """Run the iteration from any map, whether a search found it or not."""
     progress("grow", 0.6)
-    x, y = start.overlay(space.whole)
-    reach, every = reach_of(x, y), (np.arange(len(x)), np.arange(len(y)))
-    rows = every if space.whole.marginals.partial else supported(x, y, reach)
-    if reach.same_items and max(len(rows[0]) / len(x), len(rows[1]) / len(y)) < WHOLE**2:
-        # The search has found that both sides count in full, so what does not land has moved.
-        reach, rows = reach._replace(same_items=False), every
-    settings = choose_settings(space, x, y, start.cost, reach.same_items, task.options)
-    rows = every if settings.paired else rows
-    coupler = Coupler(space.whole.marginals.subset(*rows))
+    first, reach = _with_support(space, start)
+    stage, on_sphere = first, space.whole.spherical
+    coupler = Coupler(space.whole.marginals.subset(*stage.rows), rough=on_sphere)
+    grows = on_sphere and not is_paired(space)
+    if grows:
+        # Whether rows have partners of their own shows only on more axes than the search had.
+        stage = grow(stage, FIRST_AXES, coupler, "same items" if reach.same_items else "neighbors")
+    settings = choose_settings(space, *stage.overlay, start.cost, reach.same_items, task.options)
+    stage = grow(stage, SECOND_AXES, coupler, settings.tie) if grows else stage
     anchors = _plausible(task, space, start, reach)
-    blocks = _Blocks(space.samples, rows, coupler, settings, task.options, anchors)
-    grown = start if settings.paired else grow(space, start, rows, coupler, settings.tie)
+    blocks = _Blocks(space.samples, stage.rows, coupler, settings, task.options, anchors)
 
     def has_settled(path: Sequence[Projections]) -> bool:
         progress("refine", 0.85 - 0.15 * 0.6 ** len(path))
         costs = [projections.cost for projections in path[-2:]]
         return len(path) > 1 and abs(costs[0] - costs[1]) <= settings.tol * max(costs[1], 1e-3)
 
-    first, schedule = projections_of(space, grown), range(settings.max_iter)
-    path = alternate(blocks, first, _Blocks.couple, _Blocks.fit, schedule, has_settled)
+    begun, schedule = projections_of(stage.space, stage.estimate), range(settings.max_iter)
+    path = alternate(blocks, begun, _Blocks.couple, _Blocks.fit, schedule, has_settled)
     final = unseen = path[-1]
     if len(task.heldout):
         with_all = replace(blocks, anchors=task.anchors.pairs)
         final = alternate(with_all, final, _Blocks.couple, _Blocks.fit, [len(path)])[-1]
-    if (
-        task.options.anchor_ids
-        and settings.map != "linear"
-        and 2 * len(task.anchors.pairs) >= min(map(len, every))
-    ):
+    most_have_ids = 2 * len(task.anchors.pairs) >= min(task.source.rows, task.target.rows)
+    if task.options.anchor_ids and most_have_ids and settings.map != "linear":
         final = replace(blocks, anchors=task.anchors.pairs).by_least_squares()
-    if settings.sharpens:
-        final = blocks.sharpened(final)
-    drift = _drift((x[rows[0]], y[rows[1]]), blocks.embed(final), coupler.marginals.shares[0])
+    drift = _drift(first.overlay, blocks.embed(final), coupler.marginals.shares[0])
     history = [projections.cost for projections in path]
     return Fitted(space.samples, settings, final, unseen, history, has_settled(path), drift)
+
+
+def _with_support(space: SearchSpace, start: Estimate) -> tuple[Stage, Reach]:
+    x, y = start.overlay(space.whole)
+    reach, every = reach_of(x, y), (np.arange(len(x)), np.arange(len(y)))
+    rows = every if space.whole.marginals.partial or is_paired(space) else supported(x, y, reach)
+    if reach.same_items and max(len(rows[0]) / len(x), len(rows[1]) / len(y)) < WHOLE**2:
+        # The search has found that both sides count in full, so what does not land has moved.
+        reach, rows = reach._replace(same_items=False), every
+    return Stage(space, start, rows, (x[rows[0]], y[rows[1]])), reach
 
 
 def _plausible(task: Task, space: SearchSpace, start: Estimate, reach: Reach) -> Array:
@@ -152,10 +154,10 @@ class _Blocks:
             self.epsilon = self.options.epsilon * mean_cost(x, y)
         else:
             # It never rises, or epsilon and the fit could chase each other in a circle.
-            natural = min(natural_epsilon(across(x, y)), self.epsilon)
-            self.epsilon = max(natural, self.settings.least_epsilon)
-        couple = entropic if self.settings.tie == "neighbors" else dual_softmax
-        return couple(self.coupler, x, y, self.epsilon)
+            natural = natural_epsilon(across(x, y))
+            natural *= softness(self.settings.tie) if self.settings.spherical else 1
+            self.epsilon = max(min(natural, self.epsilon), self.settings.least_epsilon)
+        return coupling(self.coupler, x, y, self.epsilon, self.settings.tie)
 
     def fit(self, projections: Projections, plan: Matrix | None, number: int) -> Projections:
         (x, y), parts = self.points, []
@@ -179,15 +181,6 @@ class _Blocks:
         factor = self.samples[0].spread / self.samples[1].spread
         return fit_projections(
             sums.central(), self.penalties, k, factor, self.settings, self.options
-        )
-
-    def sharpened(self, projections: Projections) -> Projections:
-        x, y = self.embed(projections)
-        self.coupler.forget_pairs()
-        plan = csr_array(dual_softmax(self.coupler, x, y, self.epsilon))
-        first, second = sharpen(x, y, plan, self.coupler.candidates(x, y))
-        return replace(
-            projections, source=projections.source @ first, target=projections.target @ second
         )
 
     def _prepared(self, rows: Array) -> Array:

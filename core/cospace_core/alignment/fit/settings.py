@@ -17,13 +17,15 @@ MapKind = Literal["rigid", "similarity", "linear"]
 Tie = Literal["same items", "partners", "neighbors"]
 
 # Rows have partners if this share is far nearer to one row than to its tenth neighbour, beyond
-# the number of mere neighbours that a fit on a few dozen axes can pull together.
-_PARTNERED_SHARE, _PAIRS_BY_OVERFITTING = 0.06, 150
+# the number of mere neighbours that a fit on many axes can pull together.
+_PARTNERED_SHARE, _PAIRS_BY_OVERFITTING = 0.08, 200
 # A loose fit that is free to stretch would learn its own noise from a sharp coupling, so its
 # epsilon is at least this share of its cost, and it whitens only this far.
 _EPSILON_A_COST, _LOOSE_WHITENING = 0.35, 0.7
 # Mere neighbours teach a map as much as this many times fewer true pairs would.
 _NEIGHBORS_A_PAIR = 15
+# A sharp coupling of mere neighbours on many axes mostly repeats the map that it came from.
+_SOFT_AMONG_NEIGHBORS = 4.0
 # So little whitening keeps each side's variances.
 NO_WHITENING = 0.01
 WIDEST_SHAPE = 512
@@ -59,23 +61,28 @@ class FitSettings:
         """Whether the constraint and the k step are the paper's own."""
         return self.map == "linear" and self.whitening == 0
 
-    @property
-    def sharpens(self) -> bool:
-        """Whether the map is sharpened at the end, to tell partners from near misses."""
-        return self.spherical and self.tie == "partners" and self.weighs_axes and not self.paired
+
+def softness(tie: Tie) -> float:
+    """Epsilon on the sphere, over its natural value."""
+    return _SOFT_AMONG_NEIGHBORS if tie == "neighbors" else 1.0
+
+
+def is_paired(space: SearchSpace) -> bool:
+    """Whether the anchors alone fix the map."""
+    return are_plentiful(len(space.anchors[0]), *(len(it.mean) for it in space.samples))
 
 
 def choose_settings(
     space: SearchSpace, x: Array, y: Array, cost: float, same_items: bool, options: AlignmentOptions
 ) -> FitSettings:
-    """x and y are both samples under the starting map, whose transport cost is `cost`."""
+    """x and y are the rows with support, laid over each other at a transport cost of `cost`."""
     rows, columns = map(min, zip(*(sample.rows.shape for sample in space.samples), strict=True))
     kind, on_sphere = _choose_map(space, x, y, same_items, options), space.whole.spherical
     roomy = (options.dimension or FEWEST_AXES_FOR_COSINE) >= FEWEST_AXES_FOR_COSINE
     spherical = on_sphere and kind == "linear" and options.whitening != 0 and roomy
-    paired = are_plentiful(len(space.anchors[0]), columns)
+    paired = is_paired(space)
     tie: Tie = "same items" if same_items else "neighbors"
-    tie = "partners" if not same_items and (paired or _have_partners(x, y)) else tie
+    tie = "partners" if not same_items and (paired or have_partners(x, y)) else tie
     loose = kind == "linear" and not paired and not same_items
     # Free to stretch, the map would undo shared features, and hide the very directions that set
     # the rows without a counterpart apart.
@@ -105,7 +112,7 @@ def choose_settings(
     )
 
 
-def _have_partners(x: Array, y: Array) -> bool:
+def have_partners(x: Array, y: Array) -> bool:
     """Two vocabularies have. Two samples of different sentences have only neighbours.
 
     In three dimensions or fewer, any row's nearest is far nearer than its tenth. There, rows must

@@ -130,7 +130,8 @@ class _Attempts:
         rows, columns = zip(*(sample.rows.shape for sample in samples), strict=True)
         most = min(_WIDEST_WHITENED, min(rows) // _ROWS_A_WHITENED_COLUMN)
         whitens = 1 < max(columns) <= most and not self.task.options.keeps_shapes
-        return [first, regimes.WHITENED] if whitens else [first]
+        anchored = first is regimes.SPHERICAL and len(self.task.training) > 0
+        return [first] + [regimes.ANCHORED] * anchored + [regimes.WHITENED] * whitens
 
     def _space(self, samples: Samples, regime: Regime) -> SearchSpace:
         options = self.task.options
@@ -143,7 +144,7 @@ class _Attempts:
         for result in multistart(space, regime, seed):
             part = (
                 on_shared_rows(space, regime, seed, result.estimates)
-                if min(self.shares) == 1
+                if min(self.shares) == 1 and not space.whole.spherical
                 else None
             )
             yield part if part and part.measures.chamfer < result.measures.chamfer / 2 else result

@@ -63,7 +63,12 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     scorer = Scorer(space)
     measures = measure(scorer, candidate := scorer.score(best))
     move = float(np.linalg.norm(best.shift - unchanged.shift))
-    measures = replace(measures, knn_ratio=least, move=move, mixing=_mixing(problem, best, bool(known_axes(samples))))
+    measures = replace(
+        measures,
+        knn_ratio=least,
+        move=move,
+        mixing=_mixing(problem, best, bool(known_axes(samples))),
+    )
     return SearchResult(space, candidate.estimate, measures, final=True)
 
 
@@ -78,7 +83,9 @@ def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> float:
     shares = []
     for own, sign in ((both[: len(x)], 1), (both[len(x) :], -1)):
         found = distances_to(probes(own), both, 3 * NEIGHBORS + 1)[0][:, 1:]
-        shares.append(np.median((sign * (found - len(x) + 0.5) > 0).mean(axis=1)) / (1 - len(own) / len(both)))
+        shares.append(
+            np.median((sign * (found - len(x) + 0.5) > 0).mean(axis=1)) / (1 - len(own) / len(both))
+        )
     return float(max(shares))
 
 

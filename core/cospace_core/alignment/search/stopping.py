@@ -1,6 +1,7 @@
 """When more searching is pointless. The verdict has numbers of its own, so refitting it moves
 no map."""
 
+from cospace_core.alignment.regimes import ANCHORED
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.scorer import TIGHT
 
@@ -39,5 +40,8 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
     """Every further search is another chance to fit noise, so it must do more than pass."""
     if is_tight(earlier) or is_tight(later):
         return earlier if is_tight(earlier) else later
+    if later.space.preconditioning is ANCHORED.preconditioning:
+        # Its evidence is weak even where it is right, so it stands in for a search that found little.
+        return later if earlier.measures.z_score < 2 * _Z_SCORE else earlier
     closer = not is_clear(earlier) or later.measures.chamfer < 0.75 * earlier.measures.chamfer
     return later if closer and is_clear(later, times=2) else earlier
