@@ -87,6 +87,7 @@ def _initialize(
         name = initializer.__name__.replace("_", " ")
         rng = np.random.default_rng([*key, zlib.crc32(name.encode())])
         found = initializer(space, [*leaders, *guesses[::-1]], rng)
+        name += ", whitened" * space.preconditioning.is_white
         found = [replace(it.resized(space.whole.axes), initializer=name) for it in found]
         guesses, exact = guesses + found, exact + list(filter(scorer.is_exact, found))
     return guesses, exact
