@@ -29,6 +29,8 @@ Kind: TypeAlias = Literal["alignment", "embedding"]
 
 ANCHORS = "anchors"
 FEATURES = "features"
+# A node's coordinates and its part of the coupling, whatever its degree.
+_BYTES_A_NODE = 500
 
 
 class Estimate(NamedTuple):
@@ -86,8 +88,8 @@ class Job:
         from cospace_core.alignment.set_checks import check_sets
 
         alignment = AlignmentOptions(**self.options)
-        working = check_sets(views, alignment, self._anchors(tables)).working_bytes
-        return Estimate(working, _alignment_result_bytes(views))
+        checked = check_sets(views, alignment, self._anchors(tables))
+        return Estimate(checked.working_bytes, _alignment_result_bytes(checked.views))
 
     def solve(
         self, tables: Mapping[str, Table], progress: Progress = no_progress
@@ -137,9 +139,12 @@ def _alignment_result_bytes(views: Sequence[View]) -> int:
     """Embeddings take about as much as their inputs, and a small coupling is also kept whole."""
     from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
 
-    matrices = (view.table.values for view in views)
-    inputs = sum(it.nbytes if isinstance(it, np.ndarray) else 2 * it.data.nbytes for it in matrices)
-    return inputs + 4 * min(views[0].table.rows * views[1].table.rows, DENSE_COUPLING_ENTRIES)
+    total = 8 * min(views[0].table.rows * views[1].table.rows, DENSE_COUPLING_ENTRIES)
+    for view in views:
+        values = view.table.values
+        stored = values.nbytes if isinstance(values, np.ndarray) else 2 * values.data.nbytes
+        total += _BYTES_A_NODE * view.table.rows if view.options.kind == "graph" else stored
+    return total
 
 
 def split_view(whole: Description, table: Table, most: int) -> dict[str, tuple[Description, Table]]:

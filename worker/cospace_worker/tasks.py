@@ -6,6 +6,7 @@ import structlog
 
 from cospace_core.alignment import align as alignment
 from cospace_core.alignment import sets  # noqa: F401  Every fork inherits it.
+from cospace_core.alignment.graphs import align as graphs
 from cospace_core.data.table import Table
 from cospace_core.fusion import embed as fusion
 from cospace_core.numerics.parallel import use_cores
@@ -27,7 +28,7 @@ def run_solver(spec: Spec, tables: Mapping[str, Table], progress: Progress) -> S
 
 def warm_up() -> None:
     """Compile and load all that a job needs, so that every fork inherits it."""
-    for method in (alignment, fusion):
+    for method in (alignment, graphs, fusion):
         try:
             method.warm_up()
         except Exception:
