@@ -17,18 +17,21 @@ from cospace_core.numerics.metrics import partner_ranks, precision_at
 from cospace_core.numerics.neighbors import nearest
 
 _RANKED = 500
+_NEAR_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class AnchorTest:
     """`rank` is the mean share of rows closer than an anchor's partner, where chance gives 0.5.
 
-    It is over the held-out anchors if there are any. `rejected` is a share of all anchors.
+    `missed` is the share whose partner is not in the nearest twentieth. Both are over the held-out
+    anchors if there are any. `rejected` is a share of all anchors.
     """
 
     summary: AnchorSummary
     rank: float
     rejected: float
+    missed: float
 
 
 def score_anchors(task: Task, space: CommonSpace, found: Correspondence) -> AnchorTest | None:
@@ -43,9 +46,10 @@ def score_anchors(task: Task, space: CommonSpace, found: Correspondence) -> Anch
     rejected = float((astray | (anchor_trust(residuals, y) < 0.5)).mean())
     precision = recall = None
     if len(heldout):
-        rank, precision, recall = _retrieval(task, space)
+        ranks, precision, recall = _retrieval(task, space)
     else:
-        rank = _rank(x[pairs[:, 0]], y, pairs[:, 1])
+        ranks = _ranks(x[pairs[:, 0]], y, pairs[:, 1])
+    rank, missed = float(ranks.mean() / (len(y) - 1)), float((ranks > _NEAR_SHARE * len(y)).mean())
     summary = AnchorSummary(
         used=len(known) - len(heldout),
         skipped=task.anchors.skipped,
@@ -55,16 +59,15 @@ def score_anchors(task: Task, space: CommonSpace, found: Correspondence) -> Anch
         precision_at_1=precision,
         neighbor_recall_at_10=recall,
     )
-    return AnchorTest(summary, rank, rejected)
+    return AnchorTest(summary, rank, rejected, missed)
 
 
-def _rank(queries: Array, corpus: Array, partners: Array) -> float:
-    ranks = partner_ranks(thinned(queries, _RANKED), corpus, thinned(partners, _RANKED))
-    return float(ranks.mean() / (len(corpus) - 1))
+def _ranks(queries: Array, corpus: Array, partners: Array) -> Array:
+    return partner_ranks(thinned(queries, _RANKED), corpus, thinned(partners, _RANKED))
 
 
-def _retrieval(task: Task, space: CommonSpace) -> tuple[float, float, float]:
-    """FOSCTTM, precision at 1 and neighbour recall, under the map that did not see these pairs."""
+def _retrieval(task: Task, space: CommonSpace) -> tuple[Array, float, float]:
+    """Ranks, precision at 1 and neighbour recall, under the map that did not see these pairs."""
     source, target = space.maps_under(space.fitted.unseen)
     rows, places = np.unique(task.heldout[:, 0], return_inverse=True)
     x, y = source.apply(task.source.values[rows]), target.apply(task.target.values)
@@ -75,4 +78,4 @@ def _retrieval(task: Task, space: CommonSpace) -> tuple[float, float, float]:
     else:
         view = fit_view(target, task.target, y)
         recall = own_space_recall(view, x[places], partners, task.target.values)
-    return _rank(x[places], y, partners), precision, recall
+    return _ranks(x[places], y, partners), precision, recall

@@ -29,7 +29,7 @@ _TUNED_QUERIES = 500
 _MOST_BUMPS = 10_000
 # The bumps may take this many times the multiplications of the linear map. Since that also
 # reads, scales and writes its rows, a request then takes under ten times as long.
-_COST = 13
+_COST = 15
 # Bumps that read and write fewer axes than this, for each of the common space's, lose recall.
 _FEWEST_AXES = 1.5
 # The penalties that suit text and captions: the kernel's falls as 1 / pairs.
