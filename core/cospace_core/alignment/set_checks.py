@@ -70,6 +70,12 @@ def check_sets(views: Sequence[View], options: AlignmentOptions, anchors: Ties) 
     for name, table in tables.items():
         check_side(table, name, options)
     _check_kinds(checked, options)
+    if len(views) > 2 and len(set(options.shares)) > 1:
+        raise InputError(
+            "conflicting_options",
+            f"overlap has a share for a source and a target, but there are {len(views)} sets. "
+            "Give one share for all, or leave it out.",
+        )
     columns = shared_columns(tables) if options.shared_features else axis_order(tables)
     widths = {view.name: most_lone_axes(view) for view in checked if not is_raw(view)}
     for name, table in tables.items():
@@ -79,7 +85,12 @@ def check_sets(views: Sequence[View], options: AlignmentOptions, anchors: Ties) 
     check_anchors({view.name: view.table for view in checked}, anchors, options.anchor_ids)
     shapes = [(view.table.rows, widths[view.name]) for view in checked]
     working = max(estimate_alignment_bytes(*pair) for pair in combinations(shapes, 2))
-    working += sum(8 * rows * min(width, 1024) for rows, width in shapes[2:])
+    if len(shapes) > 2:
+        # Every set's sample and places, and the covariances of all pairs with their eigenproblem.
+        working += sum(
+            (12 * rows + 12 * min(rows, 20_000)) * min(width, 1100) for rows, width in shapes
+        )
+        working += 50 * sum(min(width, 320) for _, width in shapes) ** 2
     for view in checked:
         if not is_raw(view):
             training = min(view.table.rows, LANDMARKS)

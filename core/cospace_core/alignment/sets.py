@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
 from cospace_core.alignment.align import align
 from cospace_core.alignment.graphs.align import align_graphs
+from cospace_core.alignment.many.align import align_many
+from cospace_core.alignment.many.links import Sets
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentReport
 from cospace_core.alignment.set_checks import Ties, are_two_graphs, check_sets, is_raw, tie_of
@@ -15,7 +18,6 @@ from cospace_core.data.columns import take_columns
 from cospace_core.data.hints import input_hints
 from cospace_core.data.table import Table
 from cospace_core.data.views import View
-from cospace_core.errors import InputError
 from cospace_core.model.fitted import FittedView, fit_view
 from cospace_core.numerics.arrays import Array
 from cospace_core.solution import Progress, Solution, no_progress
@@ -79,8 +81,6 @@ def align_sets(
     [29, 28, 27]
     """
     progress("prepare", 0.0)
-    if len(views) > 2:
-        raise InputError("unsupported", "An alignment takes two sets.")
     names = views[0].name, views[1].name
     if are_two_graphs(views):
         tie = tie_of(anchors, *names)
@@ -89,10 +89,17 @@ def align_sets(
     sets = [_Set.of(it, checked.columns.indices.get(it.name), options.seed) for it in checked.views]
     if options.normalize == "auto" and not all(map(is_raw, views)):
         options = options.model_copy(update={"normalize": "none"})
-    solution = align(sets[0].table, sets[1].table, options, tie_of(anchors, *names), progress)
+    every, tables = [it.name for it in views], [it.table for it in sets]
+    ties = {
+        (a, b): tie_of(anchors, every[a], every[b]) for a, b in combinations(range(len(sets)), 2)
+    }
+    if len(sets) == 2:
+        solution = named(align(tables[0], tables[1], options, ties[0, 1], progress), names)
+    else:
+        solution = align_many(Sets(every, tables, ties, options), progress)
     notes = [hint for it in views if is_raw(it) for hint in input_hints(it.table, it.name)]
     notes += [checked.columns.note] if checked.columns.note else []
-    return _restored(named(solution, names), sets, notes)
+    return _restored(solution, sets, notes)
 
 
 def named(solution: Solution[AlignmentReport], names: tuple[str, str]) -> Solution[AlignmentReport]:

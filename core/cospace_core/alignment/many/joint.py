@@ -1,0 +1,199 @@
+"""Refines the linear maps of several sets together, by generalized CCA under their couplings.
+
+    minimise  sum_{a < b} sum_ij G^ab_ij |P_a x^a_i - P_b x^b_j|^2
+
+over a coupling G^ab for every pair of sets and a projection P_a for every set. Each set learns from
+all the others, so no link's error is carried down a chain, and every cycle closes.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from cospace_core.alignment.alternate import alternate
+from cospace_core.alignment.anchors import anchor_weights
+from cospace_core.alignment.fit.couplings import dual_softmax, entropic
+from cospace_core.alignment.fit.settings import _have_partners
+from cospace_core.alignment.many.links import Pair, Sets
+from cospace_core.alignment.many.tree import Tree
+from cospace_core.alignment.moments import Moments, pair_moments, plan_moments, scatter
+from cospace_core.alignment.samples import SAMPLE_ROWS, Sample, draw_samples
+from cospace_core.alignment.spacing import across, mean_cost, natural_epsilon
+from cospace_core.alignment.support import reach_of, supported
+from cospace_core.fusion.gcca import fit_gcca
+from cospace_core.fusion.moments import Covariance
+from cospace_core.model.maps import ViewMap
+from cospace_core.numerics.arrays import Array, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.parallel import parallel_map
+from cospace_core.solution import Progress, no_progress
+from cospace_core.transport.coupler import Coupler
+from cospace_core.transport.problem import Marginals
+
+# The eigenproblem is as wide as all sets together, and embeddings share little past this.
+_MOST_AXES = 320
+# The start is close already, so further rounds only fit the couplings' own noise.
+_ROUNDS_ON_SPHERE, _ROUNDS = 2, 4
+# Axes are weighted by this power of how well they match. Neighbours on the sphere correlate less
+# than true pairs would, and most so on the weak axes.
+_POWER_ON_SPHERE = 0.6
+
+
+@dataclass(frozen=True)
+class _Set:
+    """A sample on its leading `axes` (p, k). On the sphere, only directions count."""
+
+    sample: Sample
+    axes: Array
+    spherical: bool
+
+    @classmethod
+    def of(cls, sample: Sample, spherical: bool) -> "_Set":
+        rows = unit_rows(sample.rows) if spherical else sample.rows
+        variances, axes = np.linalg.eigh(scatter(rows, sample.weights))
+        rank = int((variances > sample.rounding * variances[-1]).sum())
+        return cls(sample, axes[:, ::-1][:, : min(rank, _MOST_AXES)].astype(rows.dtype), spherical)
+
+    def points(self, index: Array | None = None) -> Array:
+        """The sample's rows, or these input rows."""
+        rows = self.sample.rows if index is None else self.sample.rows_at(index)
+        return np.asarray((unit_rows(rows) if self.spherical else rows) @ self.axes)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Each set's `points` (n, k) and `weights` (n,), and the points of each pair's anchors."""
+
+    points: Sequence[Array]
+    weights: Sequence[Array]
+    anchors: Mapping[Pair, tuple[Array, Array]]
+    spherical: bool
+    shrinkage: float
+    epsilon: float | None
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """Each set's `(points - centre) @ matrix` is in the common space. A random `cost` is 2."""
+
+    centres: Sequence[Array]
+    matrices: Sequence[Array]
+    cost: float = np.inf
+
+    def place(self, view: int, points: Array, spherical: bool) -> Array:
+        centre, matrix = (it[view].astype(points.dtype) for it in (self.centres, self.matrices))
+        placed: Array = (points - centre) @ matrix
+        return unit_rows(placed) if spherical else placed
+
+
+def generalized_cca(
+    sets: Sets,
+    tree: Tree,
+    starts: Mapping[int, ViewMap],
+    ignored: Collection[Pair] = (),
+    progress: Progress = no_progress,
+) -> tuple[dict[int, ViewMap], list[float]]:
+    """New maps for the views in `starts`, and each round's cost.
+
+    The anchors of `ignored` pairs take no part. How to normalise and how far to whiten is
+    taken from the tree's links.
+    """
+    views = sorted(starts)
+    reports = [tree.best_link(view).report for view in views]
+    spherical = all(report.unit_embedding for report in reports)
+
+    def prepared(place: int) -> _Set:
+        table, normalize = sets.tables[views[place]], reports[place].settings.normalize
+        return _Set.of(draw_samples(table, table, normalize, sets.options)[0], spherical)
+
+    members, anchors = parallel_map(prepared, range(len(views))), {}
+    for a, b in combinations(range(len(views)), 2):
+        pair = views[a], views[b]
+        if pair not in ignored and len(known := thinned(sets.anchors[pair], SAMPLE_ROWS)):
+            anchors[a, b] = members[a].points(known[:, 0]), members[b].points(known[:, 1])
+    problem = _Problem(
+        [member.points() for member in members],
+        [member.sample.weights for member in members],
+        anchors,
+        spherical,
+        1 - min(report.settings.whitening for report in reports),
+        sets.options.epsilon,
+        progress,
+    )
+    goals = [
+        starts[view].apply(it.sample.table.values[it.sample.index], it.sample.dtype)
+        for view, it in zip(views, members, strict=True)
+    ]
+    rounds = range(_ROUNDS_ON_SPHERE if spherical else _ROUNDS)[: sets.options.max_iter]
+    path = alternate(problem, _regressed(problem, goals), _couple, _fit, rounds)
+    fitted = zip(views, members, path[-1].centres, path[-1].matrices, strict=True)
+    maps = {
+        view: it.sample.view_map(it.axes @ centre, it.axes @ matrix, spherical)
+        for view, it, centre, matrix in fitted
+    }
+    return maps, [estimate.cost for estimate in path]
+
+
+def _regressed(problem: _Problem, goals: Sequence[Array]) -> _Estimate:
+    """The estimate that puts each set's points nearest to its goals, at a spread of 1."""
+    centres, matrices, size = [], [], float(np.sqrt(goals[0].var(axis=0).sum()))
+    for x, y in zip(problem.points, goals, strict=True):
+        moments = _central(pair_moments(x, y / size, np.ones(len(x))), problem.spherical)
+        matrices.append(matrix := np.linalg.lstsq(moments.xx, moments.xy)[0])
+        centres.append(
+            moments.x - moments.y @ np.linalg.pinv(matrix) if moments.y.any() else moments.x
+        )
+    return _Estimate(centres, matrices)
+
+
+def _central(sums: Moments, spherical: bool) -> Moments:
+    # Rows were centred before they were scaled, and a model has room for one centring.
+    return (replace(sums, x=0 * sums.x, y=0 * sums.y) if spherical else sums).central()
+
+
+def _couple(problem: _Problem, estimate: _Estimate, number: int) -> dict[Pair, Moments]:
+    """The central moments of each pair's anchors, and of its rows that have support."""
+    problem.progress("refine", 0.9 - 0.1 * 0.5**number)
+    placed = [estimate.place(view, it, problem.spherical) for view, it in enumerate(problem.points)]
+
+    def of_pair(pair: Pair) -> Moments:
+        a, b = pair
+        reach = reach_of(placed[a], placed[b])
+        rows, columns = supported(placed[a], placed[b], reach)
+        x, y = placed[a][rows], placed[b][columns]
+        coupler = Coupler(Marginals(problem.weights[a], problem.weights[b]).subset(rows, columns))
+        asked = problem.epsilon and problem.epsilon * mean_cost(x, y)
+        method = dual_softmax if reach.same_items or _have_partners(x, y) else entropic
+        plan = method(coupler, x, y, asked or natural_epsilon(across(x, y)))
+        sums = plan_moments(problem.points[a][rows], problem.points[b][columns], plan)
+        if known := problem.anchors.get(pair):
+            first, second = map(estimate.place, pair, known, [problem.spherical] * 2)
+            weights = anchor_weights(squared_lengths(first - second), second, min(len(x), len(y)))
+            sums += pair_moments(*known, weights)
+        return _central(sums, problem.spherical)
+
+    pairs = list(combinations(range(len(placed)), 2))
+    return dict(zip(pairs, parallel_map(of_pair, pairs), strict=True))
+
+
+def _fit(problem: _Problem, _: _Estimate, central: dict[Pair, Moments], number: int) -> _Estimate:
+    count, centres = len(problem.points), []
+    blocks = {pair: it.xy for pair, it in central.items()}
+    for view in range(count):
+        own = [(it.x, it.xx) for pair, it in central.items() if view == pair[0]]
+        own += [(it.y, it.yy) for pair, it in central.items() if view == pair[1]]
+        centres.append(np.mean([mean for mean, _ in own], axis=0))
+        blocks[view, view] = np.mean([covariance for _, covariance in own], axis=0)
+    dtype, widest = np.result_type(*problem.points), max(map(len, centres))
+    # The blocks are covariances already, which is what sums over two objects are.
+    sums = Covariance(
+        {k: it.astype(dtype) for k, it in blocks.items()}, centres, np.full((count, count), 2)
+    )
+    fit = fit_gcca(sums, widest, problem.shrinkage, widest)
+    power = _POWER_ON_SPHERE if problem.spherical else 1
+    matrices = [it.astype(np.float64) * fit.strengths**power for it in fit.weights]
+    matrices = [it / np.sqrt(np.vdot(it, blocks[k, k] @ it)) for k, it in enumerate(matrices)]
+    cost = np.mean([it.relative_cost(matrices[a], matrices[b]) for (a, b), it in central.items()])
+    return _Estimate(centres, matrices, float(cost))

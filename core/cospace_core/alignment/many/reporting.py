@@ -1,0 +1,169 @@
+"""Each set's verdict, and the report and arrays of an alignment of three or more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cospace_core.alignment.correspondence import Correspondence
+from cospace_core.alignment.many.links import VERDICTS, Link, Sets
+from cospace_core.alignment.many.tree import Cycle, Tree
+from cospace_core.alignment.moments import paired_axes
+from cospace_core.alignment.report import (
+    WIDEST_ROTATION_IN_JSON,
+    AlignmentQuality,
+    AlignmentReport,
+    Superposition,
+)
+from cospace_core.alignment.samples import spread_of
+from cospace_core.model.fitted import Model
+from cospace_core.model.maps import ViewMap
+from cospace_core.numerics.arrays import Array
+from cospace_core.solution import Solution
+
+
+@dataclass(frozen=True)
+class Placed:
+    """`maps` and `points` use every axis, though the model may show fewer. `unit` is a spread."""
+
+    model: Model
+    maps: Sequence[ViewMap]
+    points: Sequence[Array]
+    unit: float
+
+
+def report(
+    sets: Sets,
+    tree: Tree,
+    links: Sequence[Link],
+    closed: Sequence[Cycle],
+    placed: Placed,
+    matches: Sequence[Correspondence],
+    history: list[float],
+) -> Solution[AlignmentReport]:
+    """`matches[k]` is between the first set and set k + 1."""
+    first, names = matches[0], sets.names
+    direct = next((link.report for link in links if link.pair == (0, 1)), None)
+    base, rank = direct or tree.best_link(1).report, placed.maps[0].projection.shape[1]
+    arrays = {
+        k: v
+        for at in range(len(matches), 0, -1)
+        for k, v in matches[at - 1].arrays((names[0], names[at])).items()
+    }
+    superposition = None
+    if tree.keeps_shape(0, 1):
+        superposition, arrays["superposition.rotation"] = _superposition(sets, placed, first)
+    kinds = {link.report.settings.map for link in tree.branches.values() if link.trust} or {
+        base.settings.map
+    }
+    kind = next(
+        it
+        for it in ("flexible", "linear", "similarity", "rigid")
+        if it in {sets.options.map} | kinds
+    )
+    spreads = [spread_of(table.values, table.shares_of_weight()) for table in sets.tables[:2]]
+    quality = _quality(sets, tree, links, closed).model_copy(
+        update={
+            "rivals": direct.quality.rivals if direct else [],
+            "expected_matches": float(first.sides[0].confidence.sum()),
+        }
+    )
+    asked = sets.options.dimension or rank
+    summary = AlignmentReport(
+        dimension=min(asked, rank),
+        scale=1 / superposition.factor if superposition else spreads[0] / spreads[1],
+        unit_input=placed.maps[0].unit_input,
+        unit_embedding=placed.maps[0].unit_embedding,
+        quality=quality,
+        cost=(history or base.history)[-1],
+        history=history or base.history,
+        converged=all(link.report.converged for link in tree.branches.values()),
+        settings=base.settings.model_copy(
+            update={"map": kind, "epsilon": first.epsilon, "overlap": first.overlap}
+        ),
+        coupling=first.summary,
+        superposition=superposition,
+        anchors=direct.anchors if direct else None,
+        notes=[f"dimension is capped at {rank}, the rank that the sets share."] * (asked > rank),
+    )
+    return Solution(_with_reach(sets, placed, matches), summary, arrays)
+
+
+def _with_reach(sets: Sets, placed: Placed, matches: Sequence[Correspondence]) -> Model:
+    """So that queries give the support that the arrays hold."""
+    views, first = dict(placed.model.views), sets.names[0]
+    if views[first].embedding.shape != placed.points[0].shape:
+        return placed.model
+    for name, found in zip(sets.names[1:], matches, strict=True):
+        reach = {**views[first].reach, name: placed.unit * found.reach.target}
+        views[first] = replace(views[first], reach=reach)
+        views[name] = replace(views[name], reach={first: placed.unit * found.reach.source})
+    return replace(placed.model, views=views)
+
+
+def _quality(
+    sets: Sets, tree: Tree, links: Sequence[Link], closed: Sequence[Cycle]
+) -> AlignmentQuality:
+    """A set is as trusted as the weakest link that places it, and in doubt on a broken cycle."""
+    names, broken = sets.names, [cycle for cycle in closed if cycle.broken]
+    trust = [tree.trust(view) for view in range(len(names))]
+    reasons, advice = [], []
+    for view, link in tree.branches.items():
+        own, pair = link.report.quality, " and ".join(names[it] for it in link.pair)
+        if link.trust:
+            reasons.append(f"{pair} are {own.verdict}: {' '.join(own.reasons)}")
+        else:
+            tried = ", ".join(
+                names[it.other(view)] for it in links if view in it.pair and not it.trust
+            )
+            reasons.append(
+                f"{names[view]} does not belong: it found no place beside {tried}. It is left out "
+                "of the other sets' maps, and its own means little."
+            )
+        if own.verdict != "reliable":
+            advice += [f"For {pair}, as source and target: {line}" for line in own.advice]
+    for cycle in broken:
+        a, b = (names[view] for view in cycle.pair)
+        witness = "their own alignment" if cycle.link else "their anchors"
+        reasons.append(
+            f"A cycle is broken: the way from {a} to {b} through other sets contradicts {witness}."
+        )
+        advice.append(f"{'Add' if cycle.link else 'Check the'} anchors between {a} and {b}.")
+        for view in range(len(names)):
+            if view in cycle.pair or cycle.views & set(tree.path(view)):
+                trust[view] = min(trust[view], 1)
+    evidence = {"links": float(len(links)), "cycles": float(len(closed))}
+    evidence |= {"cycle_error": round(max(it.error for it in closed), 6)} if closed else {}
+    weakest = min(tree.branches.values(), key=lambda link: link.trust)
+    return AlignmentQuality(
+        verdict=VERDICTS[min(trust)],
+        reasons=reasons,
+        advice=advice,
+        evidence=weakest.report.quality.evidence | evidence,
+        views={name: VERDICTS[level] for name, level in zip(names, trust, strict=True)},
+    )
+
+
+def _superposition(
+    sets: Sets, placed: Placed, matches: Correspondence
+) -> tuple[Superposition, Array]:
+    """The movement of the first set onto the second, and its rotation."""
+    source, target = placed.maps[:2]
+    matrix = source.projection @ np.linalg.pinv(target.projection)
+    # A flat set leaves the last axis free, and a rotation wins a tie.
+    left, strengths, right = paired_axes(matrix, source.projection.shape[1] < min(matrix.shape))
+    rotation, factor = (left @ right).T, 1.0 if sets.options.map == "rigid" else float(strengths[0])
+    by_id, match = sets.by_id((0, 1)), matches.sides[0].match
+    rows, columns = sets.anchors[0, 1].T if by_id else (match >= 0, match[match >= 0])
+    gaps = (placed.points[0][rows] - placed.points[1][columns]) / np.linalg.norm(
+        target.projection, 2
+    )
+    return Superposition(
+        rotation=rotation.tolist() if max(rotation.shape) <= WIDEST_ROTATION_IN_JSON else None,
+        translation=(target.mean - factor * rotation @ source.mean).tolist(),
+        factor=factor,
+        rmsd=float(np.linalg.norm(gaps) / np.sqrt(max(len(gaps), 1))),
+        rmsd_over="ids" if by_id else "matches",
+        rmsd_pairs=len(gaps),
+        mirrored=len(rotation) == len(rotation.T) and bool(np.linalg.det(rotation) < 0),
+    ), rotation
