@@ -14,8 +14,8 @@ import numpy as np
 
 from cospace_core.alignment.alternate import alternate
 from cospace_core.alignment.anchors import anchor_weights
-from cospace_core.alignment.fit.couplings import dual_softmax, entropic
-from cospace_core.alignment.fit.settings import _have_partners
+from cospace_core.alignment.fit.couplings import coupling
+from cospace_core.alignment.fit.settings import Tie, have_partners
 from cospace_core.alignment.many.links import Pair, Sets
 from cospace_core.alignment.many.tree import Tree
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments, scatter
@@ -165,8 +165,8 @@ def _couple(problem: _Problem, estimate: _Estimate, number: int) -> dict[Pair, M
         x, y = placed[a][rows], placed[b][columns]
         coupler = Coupler(Marginals(problem.weights[a], problem.weights[b]).subset(rows, columns))
         asked = problem.epsilon and problem.epsilon * mean_cost(x, y)
-        method = dual_softmax if reach.same_items or _have_partners(x, y) else entropic
-        plan = method(coupler, x, y, asked or natural_epsilon(across(x, y)))
+        tie: Tie = "partners" if reach.same_items or have_partners(x, y) else "neighbors"
+        plan = coupling(coupler, x, y, asked or natural_epsilon(across(x, y)), tie)
         sums = plan_moments(problem.points[a][rows], problem.points[b][columns], plan)
         if known := problem.anchors.get(pair):
             first, second = map(estimate.place, pair, known, [problem.spherical] * 2)
