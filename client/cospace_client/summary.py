@@ -46,6 +46,7 @@ def as_html(record: Json) -> str:
 
 def _facts(record: Json) -> Iterator[Fact]:
     report, noted = record["result"], set()
+    names = [view["name"] for view in record["views"]]
     verdicts = report["quality"].get("views") or {}
     for view in record["views"]:
         verdict = verdicts.get(view["name"]) if len(verdicts) > 2 else None
@@ -55,7 +56,9 @@ def _facts(record: Json) -> Iterator[Fact]:
                 noted.add((view["filename"], note))
                 yield "", note
     yield "dimension", str(report["dimension"])
-    yield from _alignment(report) if record["kind"] == "alignment" else _embedding(report)
+    if record["kind"] == "alignment" and any(it["kind"] != "graph" for it in record["views"]):
+        yield "map", f"{report['settings']['map']}, scale {report['scale']:.4g}"
+    yield from _alignment(report, names) if record["kind"] == "alignment" else _embedding(report)
     yield from (("note", note) for note in report["notes"])
     seconds = record["usage"]["wall_seconds"]
     yield "solved in", "an earlier run" if record["cached"] else f"{seconds:.2f} s"
@@ -70,8 +73,7 @@ def _describe_input(view: Json) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _alignment(report: Json) -> Iterator[Fact]:
-    yield "map", f"{report['settings']['map']}, scale {report['scale']:.4g}"
+def _alignment(report: Json, names: Sequence[str]) -> Iterator[Fact]:
     if fit := report["superposition"]:
         over = f" over {fit['rmsd_pairs']:,} pairs" if fit.get("rmsd_pairs") else ""
         yield "RMSD", f"{fit['rmsd']:.4g}{over}" + ", mirrored" * fit["mirrored"]
@@ -79,7 +81,7 @@ def _alignment(report: Json) -> Iterator[Fact]:
         yield "matches", f"about {expected:,.0f} expected to be the same item"
     lone = report["coupling"]["unmatched_source"], report["coupling"]["unmatched_target"]
     if any(lone):
-        yield "unmatched", f"{lone[0]:,} source rows, {lone[1]:,} target rows"
+        yield "unmatched", f"{lone[0]:,} rows of {names[0]}, {lone[1]:,} of {names[1]}"
     if anchors := report["anchors"]:
         counts = (f"{anchors[fate]:,} {fate}" for fate in ("used", "skipped", "rejected"))
         yield "anchors", ", ".join(counts)

@@ -25,7 +25,7 @@ _REQUESTS: dict[Kind, type[JobRequest]] = {
     "embedding": EmbeddingRequest,
 }
 # More groups than this are ids or measurements, not batches.
-_MOST_GROUPS = 256
+_MOST_GROUPS = 128
 
 
 def run(kind: Kind, ask: Callable[[Reader], Json], progress: OnProgress | bool | None) -> Result:

@@ -137,3 +137,10 @@ def test_a_store_of_shards_is_mapped_and_resumed(service):
         assert np.load(f"{store}-new/1.npy") == pytest.approx(NEW @ TURN + 5, abs=0.01)
         paths = {"input": store, "output": f"{store}-new", "if_exists": "skip"}
         assert client.transform_store(model, view="source", to="target", **paths)["skipped"] == 2
+
+
+def test_an_example_replaces_no_file_of_the_users(folder):
+    (folder / "shell.csv").write_text("mine")
+    assert "--force" in cospace("example shell", code=2).stderr
+    assert (folder / "shell.csv").read_text() == "mine"
+    assert not (folder / "shell-turned.csv").exists()

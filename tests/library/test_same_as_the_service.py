@@ -19,11 +19,6 @@ def results(client):
     return [it.align(source, target, anchors=anchors, seed=np.int64(3)) for it in (cospace, client)]
 
 
-@pytest.fixture(params=["library", "client"])
-def solver(request, client):
-    return cospace if request.param == "library" else client
-
-
 def assert_same(local, remote):
     aside = ("model", "arrays")
     assert [it for it in local.report.items() if it[0] not in aside] == [
