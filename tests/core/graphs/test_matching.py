@@ -68,6 +68,14 @@ def test_a_large_graph_is_matched_sparsely(monkeypatch):
     assert (right > 0.98, verdict) == (True, "reliable")
 
 
+def test_a_crowded_graph_is_only_annealed(monkeypatch):
+    monkeypatch.setattr("cospace_core.alignment.graphs.edges._MOST_PATHS", 1000)
+    graph = random_graph(100, 40)
+    copy, truth = shuffled(graph, lost=0.05)
+    assert outcome(match(graph, copy), truth) == (1, "reliable")
+    assert match(graph, random_graph(100, 40, seed=1)).report.quality.verdict == "unreliable"
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_unrelated_graphs_are_unreliable(seed):
     solution = match(GRAPH, random_graph(seed=seed))

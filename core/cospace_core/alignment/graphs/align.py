@@ -88,7 +88,7 @@ def align_graphs(
         history=[cost],
         converged=True,
         settings=Settings(
-            map="linear",
+            map="nodes",
             normalize="none",
             **dict.fromkeys(("epsilon", "beta", "whitening", "max_iter", "tol"), 0),
             overlap=(count / sizes[0], count / sizes[1]),

@@ -68,7 +68,10 @@ def estimate_graphs_bytes(pair: GraphPair) -> int:
     first, second = pair.adjacency
     nodes = first.shape[0] + second.shape[0]
     core = min(first.shape[0], DENSE_NODES) * min(second.shape[0], DENSE_NODES)
-    return 64 * core + 4000 * nodes + 200 * (first.nnz + second.nnz) + (128 << 20)
+    # A graph with many of all possible edges may be annealed whole.
+    if any(graph.nnz > 0.025 * graph.shape[0] ** 2 for graph in (first, second)):
+        core = first.shape[0] * second.shape[0]
+    return 48 * core + 4000 * nodes + 200 * (first.nnz + second.nnz) + (128 << 20)
 
 
 def _named_by_features(view: View) -> View:

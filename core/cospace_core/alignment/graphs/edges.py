@@ -40,6 +40,12 @@ class Edges:
     def degrees(self) -> Array:
         return np.diff(self.starts)
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a sweep would be slow, and matrices of all pairs not much larger than the graph."""
+        edges = len(self.ends)
+        return edges**2 / self.size > 2 * _MOST_PATHS and edges > 0.05 * self.size**2
+
     def smoothed(self, values: Array) -> Array:
         """Each node's value (n,) averaged with its neighbours' mean, twice over."""
         for _ in range(2):

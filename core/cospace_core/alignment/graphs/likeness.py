@@ -73,7 +73,7 @@ class Likeness:
         rows, columns = thinned(pairs, 300).T
         gaps, squares = squared_lengths(self.x[rows] - self.y[columns]), self.squares[rows]
         typical = max(float(gaps.mean()), 1e-3 * float(squares.mean()), 1e-12)
-        floors = [typical * share for share in (0.03, 0.1, 0.3, 1.0, 3.0)]
+        floors = [typical * share for share in (1e-3, 0.01, 0.1, 0.3, 1.0, 3.0)]
 
         def likelihood(it: Likeness) -> float:
             ratios = it._offsets(squares) - it.power * np.log(it.floor + gaps)

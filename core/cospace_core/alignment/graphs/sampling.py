@@ -100,6 +100,7 @@ class Posterior:
             moves = (order, rng.random(len(order)), offered, ceilings, sureness)
             _sweep(first, second, table, priors, held, moves, price, float(power))
             draws.append(match.astype(np.int32))
+        draws = draws or [match.astype(np.int32)]
         edges = (held[0] + first.losses + second.losses[match]) / 2
         # Signatures only repeat what the edges say, and noisily, so they are not counted again.
         scores = edges + sum(attributes.of_pairs(match) for attributes in alike[1:])

@@ -21,6 +21,7 @@ _ANCHOR_BONUS, _FORBIDDEN = 20.0, -1e4
 # The weight of likeness in each annealing. It finds sparse graphs that edges alone do not, and
 # misleads where one graph has many edges that the other lacks.
 _ANNEALINGS = {"annealing": 0.0, "guided annealing": 0.3}
+# At 0 hubs draw everything to themselves; at 0.5 the degrees no longer give a first hint.
 _DEGREE_POWER = 0.25
 # Edges are not independent, as the likelihood takes them to be, so the final draws temper it.
 _TEMPERED, _FLAT = 0.6, 0.3
@@ -29,7 +30,9 @@ _PLAN_VOTE = 0.4
 _EFFORTS = {"fast": (25, 12), "auto": (40, 40), "thorough": (120, 150)}
 # On so few nodes luck decides which start wins, so the decoy gets them all.
 _FEW_NODES = 500
+# Growth ends after this many rounds that keep less than this share more edges.
 _PATIENCE, _LEAST_GAIN = 4, 0.01
+_REFITS = 3
 _GROWTH_SWEEPS, _FINAL_SWEEPS, _FLAT_SWEEPS = 4, 40, 20
 # Likeness starts as a Student kernel with these powers, and is refitted once there are matches.
 _SIGNATURE_POWER, _ATTRIBUTE_POWER = 8.0, 3.0
@@ -70,7 +73,7 @@ class Found:
 def find_matching(pair: GraphPair, options: AlignmentOptions, progress: Progress) -> Found:
     stage = ("prepare", 0.0)
     search = _Search(pair, options.effort, options.seed, lambda: progress(*stage))
-    starts, runs = ["growth", *list(_ANNEALINGS)[0 if search.is_small else 1 :]], []
+    starts, runs = search.starts, []
     for done, start in enumerate(starts):
         stage = ("search", 0.05 + 0.6 * done / len(starts))
         runs.append(search.run(start))
@@ -97,7 +100,11 @@ class _Search:
         self._likenesses = [Likeness.between(*space, power, self._rng) for space, power in spaces]
         self.anchored = np.full(first.shape[0], -1)
         self.anchored[pair.anchors.pairs[:, 0]] = pair.anchors.pairs[:, 1]
-        self.is_small = max(first.shape[0], second.shape[0]) <= DENSE_NODES
+        # A graph with too many edges for the sampler, and no weights to thin them, is only annealed.
+        self._moves = not any(edges.is_crowded for edges in self.graphs)
+        self._is_whole = max(first.shape[0], second.shape[0]) <= DENSE_NODES or not self._moves
+        self.starts = ["growth"] * self._moves + list(_ANNEALINGS)[0 if self._is_whole else 1 :]
+        self._longest_growth = 0
 
     def run(self, start: str, forbidden: Array | None = None) -> Run:
         """With `forbidden` (n,), no node but an anchor may take its entry there."""
@@ -106,13 +113,13 @@ class _Search:
         hints = Hints(nodes, np.where(nodes < 0, 0, np.where(free, _FORBIDDEN, _ANCHOR_BONUS)))
         plan = None if start == "growth" else self._anneal(_ANNEALINGS[start], hints)
         match = np.full(len(nodes), -1) if plan is None else assignment(plan)
-        if plan is None or not self.is_small:
-            match = self._grow(match, hints)
-        for _ in range(3):
+        if plan is None or not self._is_whole:
+            match = self._grow(match, hints, forbidden is not None)
+        for _ in range(_REFITS if self._moves else 1):
             posterior = self._posterior(match, hints)
-            draws = posterior.sample(match, _GROWTH_SWEEPS, self._rng, True)
+            draws = posterior.sample(match, _GROWTH_SWEEPS * self._moves, self._rng, True)
             match = draws.matches[-1].astype(np.int64)
-        return Run(start, match, draws.scores, posterior, plan if self.is_small else None)
+        return Run(start, match, draws.scores, posterior, plan if self._is_whole else None)
 
     def marginals(self, run: Run) -> csr_array:
         """Each pair's share of draws around the run's matching, (n, m).
@@ -121,6 +128,8 @@ class _Search:
         as far as the run has kept to it.
         """
         self._tick()
+        if run.plan is not None and not self._moves:
+            return run.plan
         draws = run.posterior.sample(run.match, _FINAL_SWEEPS, self._rng, True, _TEMPERED).matches
         sweeps, rows = np.nonzero(draws >= 0)
         shape = self.graphs[0].size, self.graphs[1].size
@@ -132,6 +141,8 @@ class _Search:
 
     def firmness(self, run: Run, match: Array) -> Array:
         self._tick()
+        if run.plan is not None and not self._moves:
+            return np.asarray(run.plan[np.arange(len(match)), match.clip(0)].clip(0, 1))
         draws = run.posterior.sample(match, _FLAT_SWEEPS, self._rng, True, _FLAT)
         return np.asarray((draws.matches == match).mean(axis=0))
 
@@ -143,16 +154,19 @@ class _Search:
         alike = [it.refitted(pairs) for it in alike] if len(pairs) else alike
         return Posterior(self.graphs, fit_edge_model(*self.graphs, match), alike, hints)
 
-    def _grow(self, match: Array, hints: Hints) -> Array:
+    def _grow(self, match: Array, hints: Hints, is_decoy: bool) -> Array:
         """Let pairs spread, drop the half whose surroundings agree least, and go again.
 
-        Wrong patches grow too, but keep fewer edges, so the right ones take their ground.
+        Wrong patches grow too, but keep fewer edges, so the right ones take their ground. Wrong
+        ones alone creep on for ever, so a decoy gets only twice the rounds that the answer took.
         """
         best, record, waited = match, 0, 0
-        for _ in range(self._rounds):
+        rounds = min(self._rounds, 2 * self._longest_growth) if is_decoy else self._rounds
+        for done in range(rounds):
+            self._longest_growth = max(self._longest_growth, 0 if is_decoy else done + 1)
             draws = self._posterior(match, hints).sample(match, _GROWTH_SWEEPS, self._rng, False)
             match = draws.matches[-1].astype(np.int64)
-            kept, agreement = self.agreement(match)
+            kept, agreement = self._agreement(match)
             waited = 0 if kept > (1 + _LEAST_GAIN) * record else waited + 1
             if kept >= record:
                 best, record = match, kept
@@ -161,7 +175,7 @@ class _Search:
             match = np.where(agreement >= np.median(agreement[match >= 0]), match, -1)
         return best
 
-    def agreement(self, match: Array) -> tuple[int, Array]:
+    def _agreement(self, match: Array) -> tuple[int, Array]:
         """How many edges are kept, and the share that is kept around each node (n,)."""
         first, second = self.graphs
         kept = kept_edges(first, second, match)
@@ -172,7 +186,7 @@ class _Search:
     def _anneal(self, weight: float, hints: Hints) -> csr_array:
         """The plan (n, m) between the graphs, or between their nodes of highest degree."""
         sizes = self.graphs[0].size, self.graphs[1].size
-        share = min(1, DENSE_NODES / max(sizes))
+        share = 1 if self._is_whole else DENSE_NODES / max(sizes)
         rows, columns = (
             np.sort(np.argsort(-edges.degrees, kind="stable")[: max(2, int(share * edges.size))])
             for edges in self.graphs
@@ -188,7 +202,7 @@ class _Search:
             for graph, nodes in zip(self.pair.adjacency, (rows, columns), strict=True)
         )
         plan = anneal(first, second, self.pair.directed, unary, self._steps, self._tick)
-        near, far = np.nonzero(plan > 0.01)
+        near, far = np.nonzero(plan >= plan.max(axis=1, keepdims=True).clip(max=0.01))
         return csr_array((plan[near, far].astype(float), (rows[near], columns[far])), sizes)
 
 
