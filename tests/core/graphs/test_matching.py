@@ -7,7 +7,9 @@ import pytest
 from scipy.sparse import csr_array
 
 from cospace_core.alignment.graphs import align, search, symmetry
+from cospace_core.model.queries.classify import classify
 from cospace_core.model.queries.match import match as match_route
+from cospace_core.model.queries.options import ClassifyOptions
 from tests.core.graphs.helpers import match, outcome, random_graph, shuffled, side
 
 GRAPH = random_graph()
@@ -123,6 +125,19 @@ def test_anchors_or_features_settle_a_symmetry():
 def test_wrong_anchors_are_rejected_and_leave_no_reliable_verdict():
     report = match(GRAPH, COPY, [[row, TRUTH[row + 1]] for row in range(4)]).report
     assert (report.anchors.rejected, report.quality.verdict) == (4, "ambiguous")
+
+
+def test_anchors_cannot_vouch_for_unrelated_graphs():
+    anchors = np.column_stack([np.arange(80), TRUTH])
+    assert outcome(match(GRAPH, COPY, anchors), TRUTH) == (1, "reliable")
+    assert match(GRAPH, random_graph(seed=1), anchors).report.quality.verdict == "unreliable"
+
+
+def test_labels_follow_the_matches():
+    labels = (np.arange(80) % 4).tolist()
+    model = match(GRAPH, side(COPY, labels=labels)).model
+    found = classify(model, ClassifyOptions(view="source", train_on=["target"]))
+    assert found.labels == (TRUTH % 4).tolist()
 
 
 def test_the_model_agrees_with_the_matches():

@@ -20,8 +20,6 @@ from cospace_core.numerics.parallel import blocks, parallel_map
 _BETAS = (6.0, 60.0)
 _KEPT = 0.3
 _SINKHORN_ITERATIONS = 3
-# P is frozen when its rows' largest entries average this, and sampling takes over.
-_FROZEN = 0.65
 # With more than this share of all possible edges, dense products are the faster.
 _DENSE_SHARE = 0.1
 _STRIP = 32
@@ -45,9 +43,13 @@ def anneal(
     directed: bool,
     unary: Array,
     steps: int,
+    frozen: float,
     tick: Callable[[], None],
 ) -> Array:
-    """P (n, m), for `normalised` matrices. Rows or columns, whichever are fewer, sum to 1."""
+    """P (n, m), for `normalised` matrices. Rows or columns, whichever are fewer, sum to 1.
+
+    It stops early once their largest entries average `frozen`.
+    """
     pairs = [(first, second)] + [(first.T.tocsr(), second.T.tocsr())] * directed
     gradient = _gradient(pairs)
     plan: Array = np.zeros_like(unary)
@@ -60,7 +62,7 @@ def anneal(
         kept = _KEPT if step else 0.0
         plan *= kept
         plan += _sinkhorn(scores, prices, 1 - kept)
-        if step % 2 and plan.max(axis=1).sum() > _FROZEN * min(plan.shape):
+        if step % 2 and plan.max(axis=1).sum() > frozen * min(plan.shape):
             break
     return plan
 

@@ -22,6 +22,8 @@ _RELIABLE, _PARTLY_RIGHT = 0.4, 0.25
 _CLEAR_MARGIN = 0.1
 # A matching that keeps this much of what chance would lose fits well, even if others do too.
 _CLOSE_FIT = 0.8
+# Anchors are held to at least this share of their edges, however few the whole matching keeps.
+_LEAST_KEPT = 0.3
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,8 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
     confidence = ceiling * sureness
 
     anchored, partners = pair.anchors.pairs.T
-    due = max(kept_share, 0.3) * np.minimum(
-        graphs[0].degrees[anchored], graphs[1].degrees[partners]
-    )
     followed = match[anchored] == partners
-    # An anchor holds against a few edges, so one that keeps none of several is wrong too.
-    trusted = followed & ((kept[anchored] > 0) | (due < 2))
+    trusted = followed & _bear_out(found, kept, kept_share, pair.anchors.pairs)
     confidence[anchored[followed]] = trusted[followed]
     rejected = int((~np.isin(anchored, anchored[trusted])).sum())
 
@@ -104,7 +102,11 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
         "symmetric_share": float(np.mean(ceiling[match >= 0] < 1)),
         "rejected_anchors": rejected / max(len(anchored), 1),
     }
-    settled = exact or given < trusted.sum() or evidence["decoy_margin"] > _CLEAR_MARGIN
+    settled = (
+        exact
+        or (given < trusted.sum() and found.best.scores.mean() > 1)
+        or evidence["decoy_margin"] > _CLEAR_MARGIN
+    )
     verdict, reason, advice = _judge(evidence, settled)
     quality = AlignmentQuality(
         verdict=verdict,
@@ -119,6 +121,19 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
         expit(found.best.scores), confidence / (confidence + 0.01 * ceiling + 1e-30)
     )
     return Assessment(confidence, np.where(match >= 0, likely, 0), kept_share, rejected, quality)
+
+
+def _bear_out(found: Found, kept: Array, kept_share: float, anchors: Array) -> Array:
+    """Whether each anchor keeps a quarter of the edges beyond chance that a right pair would.
+
+    One with too few edges to tell counts as most of the others do.
+    """
+    first, second = found.best.posterior.graphs
+    own, other = first.degrees[anchors[:, 0]], second.degrees[anchors[:, 1]]
+    chance = own * other / max(first.size, second.size)
+    due = max(kept_share, _LEAST_KEPT) * (np.minimum(own, other) - chance)
+    passed, tested = kept[anchors[:, 0]] > chance + due / 4, due >= 2
+    return np.where(tested, passed, 2 * passed[tested].sum() >= tested.sum())
 
 
 def _is_isomorphism(pair: GraphPair, match: Array) -> bool:

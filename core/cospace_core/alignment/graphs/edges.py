@@ -42,7 +42,7 @@ class Edges:
 
     @property
     def is_crowded(self) -> bool:
-        """Whether a sweep would be slow, and matrices of all pairs not much larger than the graph."""
+        """Whether a sweep would be slow, and a matrix of all pairs is not much larger."""
         edges = len(self.ends)
         return edges**2 / self.size > 2 * _MOST_PATHS and edges > 0.05 * self.size**2
 

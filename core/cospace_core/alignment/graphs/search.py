@@ -23,6 +23,8 @@ _ANCHOR_BONUS, _FORBIDDEN = 20.0, -1e4
 _ANNEALINGS = {"annealing": 0.0, "guided annealing": 0.3}
 # At 0 hubs draw everything to themselves; at 0.5 the degrees no longer give a first hint.
 _DEGREE_POWER = 0.25
+# Once a plan is this sure of its pairs, the sampler finishes it sooner than annealing would.
+_FROZEN = 0.65
 # Edges are not independent, as the likelihood takes them to be, so the final draws temper it.
 _TEMPERED, _FLAT = 0.6, 0.3
 _PLAN_VOTE = 0.4
@@ -100,7 +102,7 @@ class _Search:
         self._likenesses = [Likeness.between(*space, power, self._rng) for space, power in spaces]
         self.anchored = np.full(first.shape[0], -1)
         self.anchored[pair.anchors.pairs[:, 0]] = pair.anchors.pairs[:, 1]
-        # A graph with too many edges for the sampler, and no weights to thin them, is only annealed.
+        # With too many edges for the sampler, and no weights to thin them by, only annealing runs.
         self._moves = not any(edges.is_crowded for edges in self.graphs)
         self._is_whole = max(first.shape[0], second.shape[0]) <= DENSE_NODES or not self._moves
         self.starts = ["growth"] * self._moves + list(_ANNEALINGS)[0 if self._is_whole else 1 :]
@@ -201,7 +203,8 @@ class _Search:
             normalised(graph[nodes][:, nodes], _DEGREE_POWER)
             for graph, nodes in zip(self.pair.adjacency, (rows, columns), strict=True)
         )
-        plan = anneal(first, second, self.pair.directed, unary, self._steps, self._tick)
+        frozen = _FROZEN if self._moves else 1.0
+        plan = anneal(first, second, self.pair.directed, unary, self._steps, frozen, self._tick)
         near, far = np.nonzero(plan >= plan.max(axis=1, keepdims=True).clip(max=0.01))
         return csr_array((plan[near, far].astype(float), (rows[near], columns[far])), sizes)
 
