@@ -67,15 +67,38 @@ def _three_views(rng: Generator) -> dict[str, str]:
     return files
 
 
+def _batches(rng: Generator) -> dict[str, str]:
+    centres, files = _centres(rng), {}
+    for day in ("monday", "tuesday", "friday"):
+        points, kinds = _draw(centres, 400, rng, "type")
+        drifted = points * rng.uniform(0.85, 1.15, 10) + rng.normal(0, 0.7, 10)
+        files[f"{day}.csv"] = _csv(drifted, day[0], kinds)
+    return files
+
+
+def _networks(rng: Generator) -> dict[str, str]:
+    places = rng.random((150, 2))
+    gaps = np.linalg.norm(places[:, None] - places, axis=2)
+    edges = np.argwhere(np.triu(rng.random(gaps.shape) < 0.7 * np.exp(-8 * gaps), 1))
+    files = {}
+    for name in ("friends", "contacts"):
+        kept = rng.permutation(edges[rng.random(len(edges)) < 0.97])
+        lines = (f"{name[0]}{first},{name[0]}{second}\n" for first, second in kept)
+        files[f"{name}.csv"] = "source,target\n" + "".join(lines)
+    return files
+
+
 def _centres(rng: Generator) -> Array:
     return np.asarray(rng.normal(size=(8, 10)) * 0.85 ** np.arange(10))
 
 
-def _draw(centres: Array, count: int, rng: Generator) -> tuple[Array, list[str]]:
+def _draw(
+    centres: Array, count: int, rng: Generator, noun: str = "topic"
+) -> tuple[Array, list[str]]:
     sizes = np.linspace(3, 1, len(centres))
     topics = rng.choice(len(centres), count, p=sizes / sizes.sum())
     spread = rng.normal(size=(count, centres.shape[1])) * 0.2 * centres.std(axis=0)
-    return centres[topics] + spread, [f"topic {topic + 1}" for topic in topics]
+    return centres[topics] + spread, [f"{noun} {topic + 1}" for topic in topics]
 
 
 def _seen(points: Array, columns: int, noise: float, rng: Generator) -> Array:
@@ -111,6 +134,20 @@ EXAMPLES = {
         "Two embedding models",
         "Different items on the same topics, in 24 and in 40 dimensions.",
         _two_models,
+    ),
+    "batches": Example(
+        "alignment",
+        "Three batches of cells",
+        "Different cells of the same types, measured on three days that each drifted.",
+        _batches,
+        options={"shared_features": True},
+    ),
+    "networks": Example(
+        "alignment",
+        "Two networks of the same people",
+        "Two lists of edges, each with a few missing, and no name in common.",
+        _networks,
+        view={"kind": "graph"},
     ),
     "three-views": Example(
         "embedding",
