@@ -43,8 +43,8 @@ def test_edge_lists_are_taken_as_graphs(page, service, tmp_path):
 
 def test_a_change_of_model_is_forecast(page, service):
     rng = np.random.default_rng(0)
-    old = rng.normal(size=(300, 32))
-    new = old @ rng.normal(size=(32, 40)) + rng.normal(size=(300, 40))
+    old = rng.normal(size=(300, 128)) * 0.98 ** np.arange(128)
+    new = old @ rng.normal(size=(128, 144)) + rng.normal(size=(300, 144))
     sides = {
         name: {
             "data": (it / np.linalg.norm(it, axis=1, keepdims=True)).tolist(),

@@ -52,6 +52,12 @@ export class SetEntry extends Entry {
     this.#setFeatures(view.features && { dataset: view.features, filename: "node features" });
   }
 
+  // Pairs of row numbers look like points in a plane, so only their file's name can tell.
+  get holdsPairs() {
+    const { dataset, filename } = this.upload;
+    return dataset.has_pairs || (dataset.columns === 2 && /pair|anchor/i.test(filename));
+  }
+
   // A list of pairs of names can only be a graph's edges.
   guessKind() {
     if (this.upload.dataset?.has_pairs) this.fields.set("kind", "graph");

@@ -164,7 +164,7 @@ export class JobForm {
   // A list of pairs that came in beside two tables is not a third set, unless it is called a graph.
   #strayPairs() {
     const read = this.sets.filter((set) => set?.upload.dataset);
-    const lists = read.filter((set) => set.upload.dataset.has_pairs);
+    const lists = read.filter((set) => set.holdsPairs);
     return read.length - lists.length >= 2 && lists.find((set) => !set.fields.values.kind);
   }
 

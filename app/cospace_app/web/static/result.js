@@ -37,7 +37,7 @@ export async function showResult(job, { stage, signal }) {
     show(plots, element("p", { class: "card error" }, error.message));
   });
   if (!sample) return;
-  show(plots, spaces(sample, signal));
+  show(plots, spaces(sample, asked?.options.shared_features, signal));
   lower.prepend(...(aligned ? alignmentCharts(job, sample) : embeddingCharts(job)));
 }
 
@@ -45,8 +45,9 @@ function alignmentCharts({ result }, { views }) {
   const matches = (views.length > 2 ? views.slice(1) : [views[0]]).flatMap((view) => view.matches);
   return [
     card("Confidence of the matches", null, histogram(matches.map((row) => row.confidence))),
-    card("Cost by round", null, lineChart({ cost: result.history }, [0])),
-  ];
+    result.history.length > 1 &&
+      card("Cost by round", null, lineChart({ cost: result.history }, [0])),
+  ].filter(Boolean);
 }
 
 function embeddingCharts(job) {

@@ -8,11 +8,12 @@ import { count, percent } from "./words.js";
 
 const LINES_BEFORE = 36;
 
-export function spaces({ views, aligned, links }, signal) {
+// `shared` says that the views have the same columns.
+export function spaces({ views, aligned, links }, shared, signal) {
   const describe = (view, row) => pointName(views[view], row);
   const after = new Scatter(toPoints(views.map((view) => view.after)), { links, describe, signal });
   const fewLinks = spread(links, LINES_BEFORE);
-  const before = beforePlot(views, aligned, { links: fewLinks, describe, signal });
+  const before = beforePlot(views, aligned, shared, { links: fewLinks, describe, signal });
   const key = element("div");
   const [lines, byLabel] = [checkbox(true, repaint), checkbox(false, repaint)];
   const labels = commonestFirst(views.flatMap((view) => view.labels ?? []));
@@ -54,12 +55,13 @@ function pointName({ title, ids, labels, stride, matches }, row) {
   return `${name}\nmatches ${target}, confidence ${percent(confidence)}`;
 }
 
-// Sets of points in one plane or one space are shown where they lie; others side by side.
-function beforePlot(views, aligned, options) {
+// Sets of points in one space are shown where they lie; others side by side.
+function beforePlot(views, aligned, shared, options) {
   const inputs = views.map((view) => view.before);
   if (!inputs.every(Boolean)) return null;
-  const together = inputs.every(({ columns }) => columns <= 3 && columns === inputs[0].columns);
-  if (aligned && together) return new Scatter(toPoints(inputs), options);
+  const alike = inputs.every(({ columns }) => columns === inputs[0].columns);
+  if (aligned && alike && (shared || inputs[0].columns <= 3))
+    return new Scatter(toPoints(inputs), options);
   const sets = inputs.flatMap((input) => toPoints([input]));
   return new Scatter(sets, { ...options, apart: true });
 }
