@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-import cospace
 from cospace import CospaceError, View
 from tests.cli.test_commands import cospace as command
 from tests.client.samples import MOVED, ORDER, PARTNERS, ROWS, SHAPE, names, write_csv
