@@ -86,6 +86,10 @@ def test_waiting_can_time_out_or_be_interrupted(start_service):
     job = client.submit_alignment(SHAPE, MOVED)
     with pytest.raises(TimeoutError, match="queued"):
         job.wait(timeout=0)
+    # A short timeout for replies does not count the time that the service is asked to wait.
+    impatient = Client(client.url, "k" * 16, timeout=1, retry_for=0).job(job.id)
+    with pytest.raises(TimeoutError, match="queued"):
+        impatient.wait(timeout=1.5)
     job.cancel()
     with pytest.raises(JobError, match="canceled"):
         job.wait()
@@ -95,14 +99,6 @@ def test_waiting_can_time_out_or_be_interrupted(start_service):
     with pytest.raises(ServiceError) as caught:
         Client(client.url, "wrong").job(job.id)
     assert caught.value.status == 401
-
-
-def test_a_short_timeout_does_not_end_a_long_wait(start_service):
-    job = Client(start_service("--workers", "0").url, timeout=1, retry_for=0).submit_alignment(
-        SHAPE, MOVED
-    )
-    with pytest.raises(TimeoutError, match="queued"):
-        job.wait(timeout=1.5)
 
 
 def test_a_handle_notices_that_its_name_has_passed_on(client, result):

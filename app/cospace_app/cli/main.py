@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -34,17 +35,21 @@ def main() -> None:
     # Importing only the command that was asked for keeps the start quick.
     asked = [name for name in sys.argv[1:2] if name in _COMMANDS]
     if asked and _COMMANDS[asked[0]] != "serve":
-        _collect_seldom()
+        _start_quickly()
     for name in asked or _COMMANDS:
         module = import_module(f"cospace_app.cli.{_COMMANDS[name]}")
         app.command(name)(getattr(module, name.replace("-", "_")))
     app(prog_name="cospace")
 
 
-def _collect_seldom() -> None:
-    """Imports make many objects and no garbage, yet looking for it is a fifth of a small job."""
+def _start_quickly() -> None:
+    """Settings that are only ours to make because the process is."""
+    # Imports make many objects and no garbage, yet looking for it is a fifth of a small job.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # As in a worker: POT would spend seconds on importing any of these that are installed.
+    for library in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
+        os.environ[f"POT_BACKEND_DISABLE_{library}"] = "1"
 
 
 def _cospace() -> None:
