@@ -56,6 +56,8 @@ def _facts(record: Json) -> Iterator[Fact]:
                 noted.add((view["filename"], note))
                 yield "", note
     yield "dimension", str(report["dimension"])
+    if record["kind"] == "alignment" and len(names) > 2:
+        yield "first pair", f"the figures below are for {names[0]} and {names[1]}"
     if record["kind"] == "alignment" and any(it["kind"] != "graph" for it in record["views"]):
         yield "map", f"{report['settings']['map']}, scale {report['scale']:.4g}"
     yield from _alignment(report, names) if record["kind"] == "alignment" else _embedding(report)
