@@ -35,9 +35,11 @@ def align(
     found = search(task, progress)
     space = fit(task, found, progress)
     progress("couple", 0.85)
-    matches = couple(task.tables, space.coordinates, space.has_hubs, options)
+    points, known = space.coordinates, task.anchors.pairs
+    matches = couple(task.tables, points, space.has_hubs, options, space.fitted, known)
     progress("report", 0.97)
     assessment = assess(task, found, space, matches)
+    matches = matches.doubted(assessment[0].rivals)
     return report(task, space, matches, assessment, found.estimate.initializer)
 
 

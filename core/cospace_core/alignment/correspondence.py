@@ -1,19 +1,21 @@
 """Every row's match, support and confidence, and the coupling of all rows, in the common space."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cospace_core.alignment.assess.confidence import match_probabilities
+from cospace_core.alignment.assess.confidence import Evidence, Inputs, evidence_for
+from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.alignment.report import CouplingSummary
+from cospace_core.alignment.pairing import as_found, one_to_one, unbent
+from cospace_core.alignment.report import CouplingSummary, Rival
 from cospace_core.alignment.spacing import mean_cost, natural_epsilon
-from cospace_core.alignment.support import Reach, reach_of
+from cospace_core.alignment.support import Reach, declared_support, reach_of
 from cospace_core.alignment.triplets import coupling_arrays
 from cospace_core.data.table import Table
 from cospace_core.model.matching import BestMatches, best_matches
-from cospace_core.model.support import support
+from cospace_core.model.support import Support
 from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
 from cospace_core.transport.coupler import LEAST_DENSE_EPSILON, Coupler
 from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
@@ -23,6 +25,14 @@ from cospace_core.transport.sparse import either_way
 _FARTHEST = 10.0
 # Rows without a counterpart must travel far, which a plan sharper than this cannot manage.
 _LEAST_FORCED_EPSILON = 0.002
+# An exact copy needs no blur, and its plan should tell the closest of its rows apart.
+_SHARPER_FOR_COPIES = 1e-4
+# Up to this mean confidence, the sides hold different items.
+_FEW_PARTNERS = 0.15
+# The confidence in a known pair that the map bears out. Users' lists hold a few mistakes.
+_ANCHOR_TRUST = 0.95
+# A rival map whose cost is within this factor of the answer's is as likely to be the right one.
+_AS_GOOD = 1.5
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,12 @@ class Correspondence:
     summary: CouplingSummary
     coupling: dict[str, Array]
 
+    def doubted(self, rivals: Sequence[Rival]) -> "Correspondence":
+        """With the confidence shared among maps that fit as well, as on a symmetric shape."""
+        maps = 1 + sum(it.disagreement for it in rivals if it.relative_cost < _AS_GOOD)
+        source, target = (replace(it, confidence=it.confidence / maps) for it in self.sides)
+        return replace(self, sides=(source, target))
+
     def arrays(self, names: Sequence[str] = ("source", "target")) -> dict[str, Array]:
         return self.coupling | {
             f"{name}.{field}": getattr(side, field)
@@ -58,21 +74,46 @@ class Correspondence:
 
 
 def couple(
-    tables: Sequence[Table], points: Sequence[Array], hubs: bool, options: AlignmentOptions
+    tables: Sequence[Table],
+    points: Sequence[Array],
+    hubs: bool,
+    options: AlignmentOptions,
+    fitted: Fitted | None = None,
+    anchors: Array | None = None,
 ) -> Correspondence:
-    """`points` are the tables' rows in the common space, (m, d) and (n, d), at unit spread."""
+    """`points` are the tables' rows in the common space, (m, d) and (n, d), at unit spread.
+
+    Confidence allows for what the map was `fitted` to, and for any `anchors` (k, 2).
+    """
     weights = [table.shares_of_weight() for table in tables]
     index = np.flatnonzero(weights[0]), np.flatnonzero(weights[1])
     x, y = (it if len(at) == len(it) else it[at] for it, at in zip(points, index, strict=True))
     marginals = Marginals(weights[0][index[0]], weights[1][index[1]], options.shares)
     best, reach = best_matches(x, y, hubs), reach_of(x, y)
-    supports = [support(it.distances[:, 0], far) for it, far in zip(best, reach[:2], strict=True)]
+    matched, evidence = match_rows(x, y, best, hubs, inputs_of(fitted, options, index))
+    probabilities = evidence.probabilities()
+    supports = [
+        Support(own, other, far).of(own, it.distances[:, 0])
+        for own, other, far, it in zip((x, y), (y, x), reach[:2], best, strict=True)
+    ]
     forced = not marginals.partial and any((side < 0.5).any() for side in supports)
     plan, epsilon = _transport(x, y, best, marginals, options.epsilon, forced)
     for side, (share, limits) in enumerate(zip(options.shares, marginals.limits, strict=True)):
         if share < 1:
-            supports[side] = np.minimum(plan.mass.sum(axis=1 - side) / limits, 1)
-    probabilities = match_probabilities(*best)
+            carried = np.minimum(plan.mass.sum(axis=1 - side) / limits, 1)
+            regional = not reach.same_items and probabilities[side].mean() < _FEW_PARTNERS
+            rows = (x, y)[side]
+            supports[side] = (
+                declared_support(rows, carried, supports[side]) if regional else carried
+            )
+        else:
+            # A loose end is far from everything, but nothing else can be its partner's partner.
+            supports[side] = np.maximum(supports[side], probabilities[side])
+        if anchors is not None:
+            given = np.full(tables[side].rows, -1)
+            given[anchors[:, side]] = anchors[:, 1 - side]
+            agreed = given[index[side]] == index[1 - side][matched[side]]
+            probabilities[side] = np.maximum(probabilities[side], _ANCHOR_TRUST * agreed)
 
     def of_side(side: int) -> Matches:
         def spread(values: Array, elsewhere: int) -> Array:
@@ -82,7 +123,7 @@ def couple(
 
         held, whole = supports[side] >= 0.5, len(x) + len(y) == sum(map(len, points))
         return Matches(
-            spread(np.where(held, index[1 - side][best[side].match], -1), -1),
+            spread(np.where(held, index[1 - side][matched[side]], -1), -1),
             spread(probabilities[side] * held, 0),
             spread(supports[side], 0),
             best[side].crowding if whole else None,
@@ -102,6 +143,25 @@ def couple(
     return Correspondence((source, target), reach, overlap, epsilon, summary, coupling)
 
 
+def match_rows(
+    x: Array, y: Array, best: tuple[BestMatches, BestMatches], hubs: bool, inputs: Inputs | None
+) -> tuple[list[Array], Evidence]:
+    """Each side's matches, and the evidence that they are the same items."""
+    if (moved := None if hubs else unbent(x, y)) is not None:
+        x, best = moved, best_matches(moved, y, hubs)
+    pairings = as_found(best) if hubs else one_to_one(x, y, best)
+    return [it.match for it in pairings], evidence_for(x, y, best, pairings, inputs)
+
+
+def inputs_of(
+    fitted: Fitted | None, options: AlignmentOptions, index: Sequence[Array]
+) -> Inputs | None:
+    """A reader of the input rows listed in `index`, if the map was free to stretch them."""
+    if fitted is None or fitted.settings.map != "linear" or options.shared_features:
+        return None
+    return lambda side, rows: fitted.samples[side].rows_at(index[side][rows])
+
+
 def _transport(
     x: Array,
     y: Array,
@@ -119,6 +179,8 @@ def _transport(
     near = _drawn_in(x), _drawn_in(y)
     cost, epsilon = mean_cost(*near), natural_epsilon(squares)
     fine = asked is None and 0 < np.median(squares[:, -1]) < 50 * LEAST_DENSE_EPSILON
+    if asked is None and _is_a_copy(best[0], marginals, epsilon * _SHARPER_FOR_COPIES):
+        fine, epsilon = True, epsilon * _SHARPER_FOR_COPIES
     epsilon = asked * cost if asked else epsilon
     if fine or len(x) * len(y) > DENSE_ENTRIES:
         coupler = Coupler(marginals, either_way(best[0].neighbors, best[1].neighbors))
@@ -126,6 +188,13 @@ def _transport(
     least = _LEAST_FORCED_EPSILON * cost if forced and not asked else LEAST_DENSE_EPSILON
     epsilon = max(epsilon, least)
     return Coupler(marginals).final_plan(*near, epsilon), epsilon / cost
+
+
+def _is_a_copy(best: BestMatches, marginals: Marginals, epsilon: float) -> bool:
+    """Whether each row lies on a row of its own, of the same weight."""
+    a, b = marginals.limits
+    landed = best.distance.max() ** 2 < epsilon
+    return bool(landed and np.allclose(np.bincount(best.match, a, len(b)), b, atol=0))
 
 
 def _drawn_in(points: Array) -> Array:

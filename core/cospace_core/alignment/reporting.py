@@ -27,6 +27,8 @@ def report(
     initializer: str,
 ) -> Solution[AlignmentReport]:
     fitted, (quality, anchors) = space.fitted, assessment
+    expected = float(matches.sides[0].confidence.sum())
+    quality = quality.model_copy(update={"expected_matches": expected})
     settings, by_id = fitted.settings, task.options.anchor_ids
     pairs = task.anchors.pairs if by_id else _matched_pairs(matches)
     superposition, rotation = superposition_of(space, pairs, by_id)

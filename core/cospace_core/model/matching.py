@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cospace_core.model.support import spacing, support
+from cospace_core.model.support import Support
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.index import Index, mutual_nearest
 from cospace_core.numerics.neighbors import Neighbors, nearest, squared_distances
@@ -46,7 +46,6 @@ class BestMatches:
     distance: Array
     neighbors: Array
     distances: Array
-    support: Array
 
     @property
     def crowding(self) -> Array:
@@ -56,13 +55,11 @@ class BestMatches:
 class Matcher:
     """A corpus, ready for queries. Scores are CSLS given its `crowding`, else minus distances.
 
-    `reach` is the spacing that support is measured by; the corpus's own if absent.
+    `support` judges the queries against this corpus.
     """
 
-    def __init__(
-        self, corpus: Array, crowding: Array | None = None, reach: float | None = None
-    ) -> None:
-        self._crowding, self._spacing = crowding, spacing(corpus) if reach is None else reach
+    def __init__(self, corpus: Array, support: Support, crowding: Array | None = None) -> None:
+        self._crowding, self._support = crowding, support
         self._index = Index(corpus, None if crowding is None else crowding / 2)
 
     def search(self, queries: Array, k: int) -> Matches:
@@ -70,13 +67,13 @@ class Matcher:
         if self._crowding is None:
             indices, scores = self._index.nearest(queries, k, exact=True)
             distances = np.sqrt(-scores)
-            return Matches(indices, -distances, support(distances[:, 0], self._spacing))
+            return Matches(indices, -distances, self._support.of(queries, distances[:, 0]))
         indices, scores = self._index.nearest(queries, max(k, _NEIGHBORHOOD), exact=True)
         # The query's own term orders nothing, so its best matches stand in for its nearest rows.
         first = slice(None), slice(_NEIGHBORHOOD)
         squares = (self._crowding[indices[first]] / 2 - scores[first]).clip(0)
         scores += squares.mean(axis=1, keepdims=True) / 2
-        supports = support(np.sqrt(squares.min(axis=1)), self._spacing)
+        supports = self._support.of(queries, np.sqrt(squares.min(axis=1)))
         return Matches(indices[:, :k], scores[:, :k], supports)
 
 
@@ -101,9 +98,7 @@ def best_matches(x: Array, y: Array, hubness: bool) -> tuple[BestMatches, BestMa
     def one_way(queries: Array, corpus: Array, own: Neighbors, other: Neighbors) -> BestMatches:
         best = _best_by_csls(queries, corpus, own, other) if hubness else own.indices[:, 0]
         distance = np.sqrt(squared_distances(queries, corpus, best[:, None])[:, 0])
-        distances = np.sqrt(-own.scores)
-        supports = support(distances[:, 0], spacing(corpus))
-        return BestMatches(best, distance, own.indices, distances, supports)
+        return BestMatches(best, distance, own.indices, np.sqrt(-own.scores))
 
     return one_way(x, y, *near), one_way(y, x, *near[::-1])
 

@@ -37,4 +37,3 @@ def test_a_job_finds_the_matches_that_a_query_would(hubness, sizes):
     for found, views in zip(best_matches(x, y, hubness), ways, strict=True):
         asked = match(model, *views, 1)
         np.testing.assert_array_equal(found.match, asked.indices[:, 0])
-        np.testing.assert_allclose(found.support, asked.support, atol=0.02)

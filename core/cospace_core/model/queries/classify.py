@@ -20,7 +20,7 @@ from cospace_core.model.queries.memo import remember
 from cospace_core.model.queries.options import ClassifyOptions
 from cospace_core.model.queries.smoothing import Smoother, fit_smoother
 from cospace_core.model.queries.transform import embed_rows, find_view, fitted_rows
-from cospace_core.model.support import spacing, support
+from cospace_core.model.support import Support
 from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.numerics.index import Index
 
@@ -91,9 +91,10 @@ def classify(model: Model, options: ClassifyOptions, data: Matrix | None = None)
 def _support(model: Model, options: ClassifyOptions, rows: Array) -> Array:
     def in_view(name: str) -> Array:
         fitted = model.views[name].embedding
-        index, apart = remember(model, ("support", name), lambda: (Index(fitted), spacing(fitted)))
-        apart = model.views[name].reach.get(options.view, apart)
-        return support(np.sqrt(-index.nearest(rows, 1).scores[:, 0]), apart)
+        own, reach = model.views[options.view].embedding, model.views[name].reach.get(options.view)
+        key = ("support", options.view, name)
+        index, support = remember(model, key, lambda: (Index(fitted), Support(own, fitted, reach)))
+        return support.of(rows, np.sqrt(-index.nearest(rows, 1).scores[:, 0]))
 
     return np.asarray(np.max([in_view(name) for name in set(options.train_on)], axis=0))
 

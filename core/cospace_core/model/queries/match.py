@@ -4,6 +4,7 @@ from cospace_core.model.fitted import Model
 from cospace_core.model.matching import Matcher, Matches, crowding_among
 from cospace_core.model.queries.memo import remember
 from cospace_core.model.queries.transform import embed_rows, find_view, fitted_rows
+from cospace_core.model.support import Support
 from cospace_core.numerics.arrays import Array, Matrix
 
 
@@ -43,6 +44,8 @@ def _matcher(
 ) -> Matcher:
     # Hubs are measured against the fitted rows, not the queries, so no answer depends on its batch.
     others = model.views[view].embedding
+    support = Support(others, corpus, reach)
     if not (model.hubness and len(others)):
-        return Matcher(corpus, None, reach)
-    return Matcher(corpus, crowding_among(corpus, others) if crowding is None else crowding, reach)
+        return Matcher(corpus, support)
+    crowding = crowding_among(corpus, others) if crowding is None else crowding
+    return Matcher(corpus, support, crowding)

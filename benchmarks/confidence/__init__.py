@@ -1,0 +1,1 @@
+"""Fits and checks the model behind `VIEW.confidence`."""
