@@ -31,7 +31,6 @@ _CONFIG = """\
 bind 127.0.0.1
 port {port}
 requirepass {password}
-logfile redis.log
 loglevel warning
 save ""
 appendonly {persist}
@@ -80,6 +79,8 @@ def own_redis(data_dir: Path, persist: bool) -> Iterator[OwnRedis]:
             stack.callback(shutil.rmtree, arrays, ignore_errors=True)
         program = find_redis(last_writer(folder) if persist else None)
         command = [program, str(folder / "redis.conf"), "--dir", str(folder)]
+        # In full, since some versions would make the file in the working directory too.
+        command += ["--logfile", str(folder / "redis.log")]
         process = Child("redis", command, orphan_signal=signal.SIGTERM, inherit=[redis_lock])
         stack.callback(process.stop, patience=5)
         threading.Thread(target=tend_every_second, args=(folder,), daemon=True).start()
