@@ -20,6 +20,8 @@ WEIGHTS = (-0.99, 0.63, 0.96, 1.5, 1.17, 4.57)
 _RELIABLE, _PARTLY_RIGHT = 0.4, 0.25
 # Between two answers that are equally right, the margin stays under this.
 _CLEAR_MARGIN = 0.1
+# In a graph of repeated parts, the decoy may fail on some parts, and yet equal the answer on most.
+_RIVALLED = 0.4
 # A matching that keeps this much of what chance would lose fits well, even if others do too.
 _CLOSE_FIT = 0.8
 # Anchors are held to at least this share of their edges, however few the whole matching keeps.
@@ -66,6 +68,13 @@ def decoy_margin(found: Found) -> float:
     return float(lead / np.sqrt(np.abs(found.best.scores[free]).mean() + 1))
 
 
+def _rivalled_share(found: Found) -> float:
+    """The share of nodes around which the decoy does as well. It then wins at half of them."""
+    free = (found.match >= 0) & (found.best.posterior.hints.bonus == 0)
+    leads = found.best.posterior.graphs[0].smoothed(found.best.scores - found.decoy.scores)[free]
+    return float(min(1 - np.sign(leads.round(6)).mean(), 1)) if free.any() else 0.0
+
+
 def ceilings(pair: GraphPair, match: Array) -> Array:
     """The most that any method could get right, (n,): one in as many as look alike."""
     sides = zip(pair.adjacency, pair.attributes or (None, None), pair.anchors.pairs.T, strict=True)
@@ -99,13 +108,14 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
         / max(kept.sum(), 1),
         "chance_kept_edges": density,
         "decoy_margin": decoy_margin(found),
+        "rivalled_share": _rivalled_share(found),
         "symmetric_share": float(np.mean(ceiling[match >= 0] < 1)),
         "rejected_anchors": rejected / max(len(anchored), 1),
     }
     settled = (
         exact
         or (given < trusted.sum() and found.best.scores.mean() > 1)
-        or evidence["decoy_margin"] > _CLEAR_MARGIN
+        or (evidence["decoy_margin"] > _CLEAR_MARGIN and evidence["rivalled_share"] < _RIVALLED)
     )
     verdict, reason, advice = _judge(evidence, settled)
     quality = AlignmentQuality(
@@ -133,7 +143,7 @@ def _bear_out(found: Found, kept: Array, kept_share: float, anchors: Array) -> A
     chance = own * other / max(first.size, second.size)
     due = max(kept_share, _LEAST_KEPT) * (np.minimum(own, other) - chance)
     passed, tested = kept[anchors[:, 0]] > chance + due / 4, due >= 2
-    return np.where(tested, passed, 2 * passed[tested].sum() >= tested.sum())
+    return np.asarray(np.where(tested, passed, 2 * passed[tested].sum() >= tested.sum()))
 
 
 def _is_isomorphism(pair: GraphPair, match: Array) -> bool:

@@ -32,10 +32,14 @@ _PLAN_VOTE = 0.4
 _EFFORTS = {"fast": (25, 12), "auto": (40, 40), "thorough": (120, 150)}
 # On so few nodes luck decides which start wins, so the decoy gets them all.
 _FEW_NODES = 500
+# A run that shares fewer of its pairs than this with the answer serves as a decoy too.
+_UNLIKE = 0.05
 # Growth ends after this many rounds that keep less than this share more edges.
 _PATIENCE, _LEAST_GAIN = 4, 0.01
 _REFITS = 3
-_GROWTH_SWEEPS, _FINAL_SWEEPS, _FLAT_SWEEPS = 4, 40, 20
+_GROWTH_SWEEPS, _FLAT_SWEEPS = 4, 20
+# The final draws take more sweeps where those are cheap: as many as walk this many paths.
+_FINAL_SWEEPS, _FINAL_PATHS = (40, 400), 10**8
 # Likeness starts as a Student kernel with these powers, and is refitted once there are matches.
 _SIGNATURE_POWER, _ATTRIBUTE_POWER = 8.0, 3.0
 
@@ -86,7 +90,9 @@ def find_matching(pair: GraphPair, options: AlignmentOptions, progress: Progress
     firmness = search.firmness(best, match)
     stage = ("assess", 0.75)
     tried = starts if len(match) <= _FEW_NODES else [best.start]
-    decoy = max((search.run(start, match) for start in tried), key=lambda run: run.total)
+    decoys = [search.run(start, match) for start in tried]
+    decoys += [run for run in others if np.mean((run.match == match)[match >= 0]) < _UNLIKE]
+    decoy = max(decoys, key=lambda run: run.total)
     return Found(match, shares, firmness, best, others, decoy)
 
 
@@ -132,7 +138,9 @@ class _Search:
         self._tick()
         if run.plan is not None and not self._moves:
             return run.plan
-        draws = run.posterior.sample(run.match, _FINAL_SWEEPS, self._rng, True, _TEMPERED).matches
+        paths = sum(int((edges.degrees**2).sum()) + 100 * edges.size for edges in self.graphs)
+        count = int(np.clip(_FINAL_PATHS // paths, *_FINAL_SWEEPS))
+        draws = run.posterior.sample(run.match, count, self._rng, True, _TEMPERED).matches
         sweeps, rows = np.nonzero(draws >= 0)
         shape = self.graphs[0].size, self.graphs[1].size
         shares = csr_array((np.full(len(rows), 1 / len(draws)), (rows, draws[sweeps, rows])), shape)
