@@ -1,11 +1,8 @@
-"""What a user may set for an embedding, and for each of its views."""
+"""What a user may set for an embedding."""
 
 from pydantic import Field, StrictInt, StrictStr
 
-from cospace_core.data.views import ViewOptions
 from cospace_core.schema import Options
-
-__all__ = ["EmbeddingOptions", "ViewOptions"]
 
 
 class EmbeddingOptions(Options):

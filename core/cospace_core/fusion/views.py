@@ -6,8 +6,6 @@ from cospace_core.coordinates.checks import LANDMARKS
 from cospace_core.data.views import View
 from cospace_core.fusion.options import EmbeddingOptions
 
-__all__ = ["MDS_VALUES", "MOST_DIMENSIONS", "View", "most_axes"]
-
 # Unless mds_dimension is given, `VIEW.mds` stops at this size, or it would double the input.
 MDS_VALUES = 1 << 21
 MOST_DIMENSIONS = 256
