@@ -30,10 +30,10 @@ class Evidence:
     z_score: float
     explained: float
     knn_ratio: float
-    margin: float | None
     axes: int
     rows_a_direction: float
     overlap: float
+    margin: float | None = None
     drift: float = 0.0
     move: float | None = None
     mixing: float | None = None
@@ -54,7 +54,8 @@ class Thresholds:
     knn_ratio: float = 1.15
     margin: float = 6.0
     margin_an_axis: float = 0.1
-    shared_knn_ratio: float = 1.5
+    rows_a_direction: float = 1.5
+    mixing: float = 0.7
     anchor_rank: float = 0.15
     contact: float = 0.025
     contact_margin: float = 0.27
@@ -99,10 +100,10 @@ def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
 
 
 def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
-    if evidence.move is not None:
-        return Finding.MIXED if evidence.knn_ratio <= bounds.shared_knn_ratio else Finding.APART
-    if evidence.rows_a_direction < 1 and evidence.chamfer > 1e-4:
+    if evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > 1e-4:
         return Finding.TOO_FEW
+    if evidence.mixing is not None:
+        return Finding.MIXED if evidence.mixing >= bounds.mixing else Finding.APART
     if (
         evidence.anchors_an_axis >= max(2, 10 / evidence.axes)
         and (evidence.anchor_rank or 0) <= bounds.anchor_rank

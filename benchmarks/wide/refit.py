@@ -1,0 +1,102 @@
+"""Fits the verdict's thresholds to cached outcomes, and scores them on families left out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from benchmarks.wide import runs
+from cospace_core.alignment.assess.verdict import FITTED, Evidence, Thresholds, judge
+
+# Every fit starts from the middle of these ranges, so it knows nothing of the shipped thresholds.
+_GRIDS = {
+    "z_score": np.arange(1, 12.1, 0.5),
+    "explained": np.arange(0.1, 0.71, 0.025),
+    "chamfer": np.arange(0.1, 1.01, 0.05),
+    "knn_ratio": np.arange(1, 1.31, 0.01),
+    "margin": np.arange(1, 10.1, 0.5),
+    "margin_an_axis": np.arange(0, 0.61, 0.025),
+    "rows_a_direction": np.arange(0.5, 4.1, 0.25),
+    "mixing": np.arange(0.4, 1.01, 0.025),
+    "anchor_rank": np.arange(0.01, 0.31, 0.01),
+    "contact": np.arange(0.02, 0.081, 0.005),
+    "contact_margin": np.arange(0.1, 0.81, 0.05),
+}
+# What each mistake costs, beside a good run that is called ambiguous.
+_COSTS = {
+    ("wrong", "reliable"): 20.0,
+    ("good", "ambiguous"): 1.0,
+    ("good", "unreliable"): 2.0,
+    ("wrong", "ambiguous"): 0.1,
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    family: str
+    grade: str
+    evidence: Evidence
+
+
+def load(paths: Sequence[Path]) -> list[Run]:
+    """The outcomes that this rule judges. Graphs and several sets have evidence of their own."""
+    names = {field.name for field in fields(Evidence)}
+    outcomes = [outcome for path in paths for outcome in runs.read(path).values()]
+    return [
+        Run(it["name"], it["family"], it["grade"], Evidence(**it["evidence"]))
+        for it in outcomes
+        if "chamfer" in it.get("evidence", {}) and set(it["evidence"]) <= names
+    ]
+
+
+def cost(some: Sequence[Run], bounds: Thresholds) -> float:
+    return sum(_COSTS.get((run.grade, judge(run.evidence, bounds).verdict), 0) for run in some)
+
+
+def fit(some: Sequence[Run]) -> Thresholds:
+    """Coordinate descent. Of equally good values it takes the middle one, furthest from any run."""
+    bounds = Thresholds(**{name: float(np.median(grid)) for name, grid in _GRIDS.items()})
+    for _ in range(4):
+        for name, grid in _GRIDS.items():
+            costs = np.array([cost(some, replace(bounds, **{name: value})) for value in grid])
+            best = grid[costs < costs.min() + 1e-9]
+            bounds = replace(bounds, **{name: round(float(best[len(best) // 2]), 3)})
+    return bounds
+
+
+def summary(title: str, verdicts: Sequence[tuple[Run, str]]) -> str:
+    counts = Counter((run.grade, verdict) for run, verdict in verdicts)
+    good, wrong = (sum(run.grade == grade for run, _ in verdicts) for grade in ("good", "wrong"))
+    false = [run.name for run, said in verdicts if (run.grade, said) == ("wrong", "reliable")]
+    return (
+        f"{title}: {len(false)} of {wrong} wrong runs are reliable. Of {good} good runs, "
+        f"{counts['good', 'reliable'] / good:.1%} are reliable and "
+        f"{counts['good', 'unreliable'] / good:.1%} unreliable."
+    ) + "".join(f"\n  wrong but reliable: {name}" for name in false)
+
+
+def main(
+    outcomes: Annotated[list[Path], typer.Argument(help="Files that `--label` has written.")],
+    left_out: Annotated[bool, typer.Option(help="Also fit once without each family.")] = True,
+) -> None:
+    """Fit the thresholds of `assess/verdict.py`, without solving anything again."""
+    every = load(outcomes)
+    fitted = fit(every)
+    print(fitted)
+    for title, bounds in (("As shipped", FITTED), ("Fitted to all", fitted)):
+        print(summary(title, [(run, judge(run.evidence, bounds).verdict) for run in every]))
+    unseen = []
+    for family in sorted({run.family for run in every}) if left_out else []:
+        bounds = fit([run for run in every if run.family != family])
+        unseen += [(it, judge(it.evidence, bounds).verdict) for it in every if it.family == family]
+    if unseen:
+        print(summary("Each family left out of its own fit", unseen))
+
+
+if __name__ == "__main__":
+    typer.run(main)
