@@ -16,6 +16,7 @@ from cospace_core.alignment.samples import Sample, Samples, evenly_by_radius
 from cospace_core.alignment.spacing import representatives
 from cospace_core.numerics.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.numerics.clustering import k_means
+from cospace_core.numerics.index import closest
 from cospace_core.numerics.parallel import blocks, parallel_map
 from cospace_core.transport.problem import Marginals
 
@@ -157,7 +158,14 @@ class SearchSpace:
 
     @cached_property
     def distinct(self) -> Problem:
-        return self.whole.subset(*self.distinct_rows)
+        """`whole`, with each row's weight given to the nearest of `distinct_rows`."""
+        whole, weights = self.whole, []
+        sides = zip((whole.x, whole.y), self.samples, self.distinct_rows, strict=True)
+        for points, sample, kept in sides:
+            homes = kept if len(kept) == len(points) else closest(points, points[kept], 1)[:, 0]
+            weights.append(np.bincount(homes, sample.weights, len(kept)) + 1e-12)
+        marginals = Marginals(weights[0], weights[1], self.constraints.shares)
+        return replace(whole.subset(*self.distinct_rows), marginals=marginals)
 
     @cached_property
     def evaluation_rows(self) -> tuple[Array, Array]:
