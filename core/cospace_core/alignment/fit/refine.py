@@ -99,6 +99,9 @@ def refine(
 def _with_support(space: SearchSpace, start: Estimate) -> tuple[Stage, Reach]:
     x, y = start.overlay(space.whole)
     reach, every = reach_of(x, y), (np.arange(len(x)), np.arange(len(y)))
+    if not reach.same_items:
+        # One side may be the noisier, which makes none of its rows absent from the other.
+        reach = Reach(max(reach[:2]), max(reach[:2]), False)
     rows = every if space.whole.marginals.partial or is_paired(space) else supported(x, y, reach)
     if reach.same_items and max(len(rows[0]) / len(x), len(rows[1]) / len(y)) < WHOLE**2:
         # The search has found that both sides count in full, so what does not land has moved.
