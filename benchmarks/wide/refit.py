@@ -14,17 +14,19 @@ from cospace_core.alignment.assess.verdict import FITTED, Evidence, Thresholds, 
 
 # Every fit starts from the middle of these ranges, so it knows nothing of the shipped thresholds.
 _GRIDS = {
-    "z_score": np.arange(1, 12.1, 0.5),
-    "explained": np.arange(0.1, 0.71, 0.025),
-    "chamfer": np.arange(0.1, 1.01, 0.05),
-    "knn_ratio": np.arange(1, 1.31, 0.01),
-    "margin": np.arange(1, 10.1, 0.5),
-    "margin_an_axis": np.arange(0, 0.61, 0.025),
-    "rows_a_direction": np.arange(0.5, 4.1, 0.25),
-    "mixing": np.arange(0.4, 1.01, 0.025),
-    "anchor_rank": np.arange(0.01, 0.31, 0.01),
-    "contact": np.arange(0.02, 0.081, 0.005),
-    "contact_margin": np.arange(0.1, 0.81, 0.05),
+    "related_z_score": np.arange(2, 4.1, 0.25),
+    "related_explained": np.arange(0.1, 0.51, 0.025),
+    "related_knn_ratio": np.arange(1.2, 1.71, 0.05),
+    "sample_z_score": np.arange(8, 30.1, 1),
+    "sample_margin": np.arange(5, 20.1, 0.5),
+    "sample_knn_ratio": np.arange(1.04, 1.21, 0.01),
+    "chamfer": np.arange(0.1, 0.71, 0.05),
+    "margin": np.arange(3, 9.1, 0.5),
+    "rows_a_direction": np.arange(0.5, 3.1, 0.25),
+    "mixing": np.arange(0.5, 1.01, 0.025),
+    "anchor_rank": np.arange(0.02, 0.21, 0.01),
+    "contact": np.arange(0.02, 0.061, 0.005),
+    "contact_margin": np.arange(0.2, 0.71, 0.05),
 }
 # What each mistake costs, beside a good run that is called ambiguous.
 _COSTS = {
@@ -61,7 +63,7 @@ def cost(some: Sequence[Run], bounds: Thresholds) -> float:
 def fit(some: Sequence[Run]) -> Thresholds:
     """Coordinate descent. Of equally good values it takes the middle one, furthest from any run."""
     bounds = Thresholds(**{name: float(np.median(grid)) for name, grid in _GRIDS.items()})
-    for _ in range(4):
+    for _ in range(3):
         for name, grid in _GRIDS.items():
             costs = np.array([cost(some, replace(bounds, **{name: value})) for value in grid])
             best = grid[costs < costs.min() + 1e-9]

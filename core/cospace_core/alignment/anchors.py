@@ -10,6 +10,8 @@ _ROWS_AN_ANCHOR = 8.0
 # From here a fifth of the anchors is enough for a test, and 500 are plenty.
 FEWEST_TO_HOLD_OUT = 100
 _MOST_HELD_OUT = 500
+# Columns past this many hold too little variance to need anchors of their own.
+WIDEST_FOR_ANCHORS = 512
 # An anchor is doubted once its squared residual is this many times the usual one,
 _OUTLYING = 4.0
 # or this far on the way to a random pair's, which is 2. Under the last it is never doubted.
@@ -47,4 +49,4 @@ def hold_out(pairs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
 
 def are_plentiful(count: int, *columns: int) -> bool:
     """Whether so many anchors alone fix a linear map, which makes this the paired problem."""
-    return count >= max(2 * min(*columns, 512), FEWEST_TO_HOLD_OUT)
+    return count >= max(2 * min(*columns, WIDEST_FOR_ANCHORS), FEWEST_TO_HOLD_OUT)

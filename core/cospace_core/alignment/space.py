@@ -193,6 +193,16 @@ class SearchSpace:
         return third_moments(whole.x, whole.marginals.a), third_moments(whole.y, whole.marginals.b)
 
 
+@dataclass(frozen=True)
+class Stage:
+    """An `estimate` in a `space`, and the `rows` of both samples that it lays over each other."""
+
+    space: SearchSpace
+    estimate: Estimate
+    rows: tuple[Array, Array]
+    overlay: tuple[Array, Array]
+
+
 def _centres(points: Array, weights: Array) -> tuple[Array, Array]:
     if len(points) <= _CORESET_ROWS:
         return points, weights

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from cospace_core.alignment.anchors import WIDEST_FOR_ANCHORS
 from cospace_core.alignment.assess.anchors import AnchorTest, score_anchors
 from cospace_core.alignment.assess.verdict import Evidence, judge, needed_margin
 from cospace_core.alignment.assess.wording import advice_for, reasons_for
@@ -16,6 +17,7 @@ from cospace_core.alignment.spacing import distances_to, participation_ratio
 from cospace_core.alignment.task import Task
 
 _MOST_RIVALS = 4
+_OF_ANCHORS = ("anchors", "anchors_a_column", "anchor_rank", "rejected")
 # Under the paper's constraint, a scale k this small has shrunk one side to a point.
 _COLLAPSED_K = 0.1
 # An iteration whose cost still changes by this share at its last round has gone nowhere yet.
@@ -26,15 +28,16 @@ def assess(
     task: Task, found: SearchResult, space: CommonSpace, matches: Correspondence
 ) -> tuple[AlignmentQuality, AnchorSummary | None]:
     test = score_anchors(task, space, matches)
-    evidence = _evidence(found, space.fitted, matches, test)
+    evidence = _evidence(found, space.fitted, test)
     finding, anchors = judge(evidence), test.summary if test else None
     close = [it for it in found.runners_up if it.margin < needed_margin(evidence)]
     rivals = _rivals(task, found, close) if finding.verdict == "ambiguous" else []
     measured = {name: value for name, value in asdict(evidence).items() if value is not None}
+    measured = {k: v for k, v in measured.items() if test or k not in _OF_ANCHORS}
     quality = AlignmentQuality(
         verdict=finding.verdict,
         reasons=reasons_for(finding, anchors, space.fitted),
-        advice=advice_for(finding, evidence, rivals, task.options, space.fitted),
+        advice=advice_for(finding, evidence, rivals, task, space.fitted),
         evidence={name: round(float(value), 6) for name, value in measured.items()},
         rivals=rivals,
         expected_matches=float(matches.sides[0].confidence.sum()),
@@ -42,9 +45,7 @@ def assess(
     return quality, anchors
 
 
-def _evidence(
-    found: SearchResult, fitted: Fitted, matches: Correspondence, anchors: AnchorTest | None
-) -> Evidence:
+def _evidence(found: SearchResult, fitted: Fitted, anchors: AnchorTest | None) -> Evidence:
     space, measures, axes = found.space, found.measures, min(found.space.whole.axes)
     sides = zip(space.samples, space.distinct_rows, strict=True)
     rows = [len(at) / participation_ratio(it.rows[at[:2000]], unbiased=True) for it, at in sides]
@@ -52,7 +53,7 @@ def _evidence(
     moving = (
         not fitted.converged and earlier and abs(earlier[-1] - last) > _UNSETTLED * max(last, 0.01)
     )
-    heldout = anchors is not None and anchors.summary.heldout > 0
+    used = anchors.summary.used if anchors else 0
     return Evidence(
         chamfer=measures.chamfer,
         null_chamfer=measures.null_chamfer,
@@ -62,14 +63,14 @@ def _evidence(
         margin=found.margin if found.runners_up else None,
         axes=axes,
         rows_a_direction=min(rows),
-        overlap=max(float(np.mean(side.match >= 0)) for side in matches.sides),
         drift=1.0 if moving or fitted.projections.k < _COLLAPSED_K else fitted.drift,
         move=measures.move,
         mixing=measures.mixing,
         contact=measures.contact,
-        anchors_an_axis=anchors.summary.used / axes if anchors else 0.0,
-        anchor_rank=anchors.rank if anchors and not heldout else None,
-        heldout_rank=anchors.rank if anchors and heldout else None,
+        anchors=used,
+        anchors_a_column=used / min(*(len(it.mean) for it in space.samples), WIDEST_FOR_ANCHORS),
+        anchor_rank=anchors.rank if anchors else 0.5,
+        heldout_missed=anchors.missed if anchors and anchors.summary.heldout else None,
         rejected=anchors.rejected if anchors else 0.0,
     )
 

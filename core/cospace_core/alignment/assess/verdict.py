@@ -9,19 +9,31 @@ from enum import Enum
 
 from cospace_core.schema import Verdict
 
+# Held-out anchors show a relation if under this share of rows lie closer than their partners, and
+# confirm the map if few enough are missed: a wrong map, by definition, misses 15%.
+_RELATED_RANK, _MOST_MISSED = 0.2, 0.1
+# Twice as many anchors as columns fix a linear map, but under ten could agree by chance.
+FIXING_ANCHORS, FEWEST_ANCHORS = 2, 10
+# Past half, the iteration has left its start, or the anchors are mostly wrong.
+_MOSTLY = 0.5
+# Under this Chamfer ratio the sets are copies, which no number of free parameters explains.
+_COPIES = 1e-4
+# Any two featureless clouds mix after a shift, so one longer than this needs structure to show.
+_FAR_MOVE = 1.5
+
 
 @dataclass(frozen=True)
 class Evidence:
     """What was measured, or None where it does not apply. `search.result` defines those not here.
 
-    margin: by how many standard errors the map beats the best other that the search found.
-    axes: on how many axes all that was measured.
+    axes: on how many axes the search measured.
     rows_a_direction: distinct rows over the directions that they spread in, for the poorer side.
-    overlap: the share of rows that have support under the final map, on the better covered side.
+    margin: by how many standard errors the map beats the best other that the search found.
     drift: how far the final pairing has left the search's, from 0 to 1.
-    anchors_an_axis: how many anchors the fit saw, over `axes`.
+    anchors, anchors_a_column: how many the fit saw, and that over the narrower side's columns.
     anchor_rank: the share of rows closer than an anchor's partner. Chance gives 0.5.
-    heldout_rank: the same for anchors that the fit did not see.
+    heldout_missed: of the held-out anchors, the share whose partner is not in the nearest
+        twentieth. Where there are any, `anchor_rank` is theirs too.
     rejected: the share of anchors that the final map contradicts.
     """
 
@@ -32,52 +44,59 @@ class Evidence:
     knn_ratio: float
     axes: int
     rows_a_direction: float
-    overlap: float
     margin: float | None = None
     drift: float = 0.0
     move: float | None = None
     mixing: float | None = None
     contact: float | None = None
-    anchors_an_axis: float = 0.0
-    anchor_rank: float | None = None
-    heldout_rank: float | None = None
+    anchors: int = 0
+    anchors_a_column: float = 0.0
+    anchor_rank: float = 0.5
+    heldout_missed: float | None = None
     rejected: float = 0.0
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The fitted numbers, each named after the evidence that it bounds."""
+    """The fitted numbers, each named after the evidence that it bounds.
 
-    z_score: float = 5.0
-    explained: float = 0.3
+    Those that begin with `related` part `unreliable` from `ambiguous`. Those that begin with
+    `sample` apply where rows have only neighbours on the other side, and not the same items.
+    """
+
+    related_z_score: float = 3.0
+    related_explained: float = 0.3
+    related_knn_ratio: float = 1.45
+    rows_a_direction: float = 0.75
     chamfer: float = 0.5
-    knn_ratio: float = 1.15
-    margin: float = 6.0
-    margin_an_axis: float = 0.1
-    rows_a_direction: float = 1.5
+    margin: float = 4.5
+    sample_margin: float = 10.5
+    sample_z_score: float = 21.0
+    sample_knn_ratio: float = 1.14
     mixing: float = 0.7
-    anchor_rank: float = 0.15
-    contact: float = 0.025
-    contact_margin: float = 0.27
+    anchor_rank: float = 0.08
+    contact: float = 0.03
+    contact_margin: float = 0.3
 
 
 FITTED = Thresholds()
 
 
 class Finding(Enum):
-    """Why a verdict is what it is."""
+    """A verdict, and why it is that."""
 
-    CONFIRMED = "reliable", "confirmed by held-out anchors"
-    PINNED = "reliable", "fixed by anchors"
+    CONFIRMED = "reliable", "held-out anchors find their partners"
+    PINNED = "reliable", "anchors fix the map"
     MIXED = "reliable", "shared features mix"
+    TOUCHING = "reliable", "the surfaces lie on each other"
     SAME_ITEMS = "reliable", "rows land on rows"
     COINCIDE = "reliable", "the sets fill the same places"
-    TOUCHING = "reliable", "the surfaces lie on each other"
     RIVALLED = "ambiguous", "another map fits as well"
     LOOSE = "ambiguous", "right only with equal make-up"
+    THIN = "ambiguous", "too little data to rule out a map that is wrong in part"
     APART = "ambiguous", "shared features do not mix"
     CONTRADICTED = "ambiguous", "the anchors disagree with the data"
-    REFUTED = "unreliable", "refuted by held-out anchors"
+    REFUTED = "unreliable", "held-out anchors do not find their partners"
     COLLAPSED = "unreliable", "the iteration lost the pairing"
     TOO_FEW = "unreliable", "too few rows"
     UNRELATED = "unreliable", "no better than chance"
@@ -88,43 +107,57 @@ class Finding(Enum):
 
 
 def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
-    """Known pairs outrank shapes. Without them a map must beat chance, be close, and lead."""
-    if evidence.heldout_rank is not None:
-        return Finding.CONFIRMED if evidence.heldout_rank < 0.2 else Finding.REFUTED
-    if evidence.drift > 0.5:
-        return Finding.COLLAPSED
-    finding = _by_shape(evidence, bounds)
-    if finding.verdict == "reliable" and evidence.rejected >= 0.5:
-        return Finding.CONTRADICTED
-    return finding
+    """Held-out anchors outrank all else. Without them a map must beat chance, lead, and be close.
 
-
-def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
-    if evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > 1e-4:
-        return Finding.TOO_FEW
-    if evidence.mixing is not None:
-        return Finding.MIXED if evidence.mixing >= bounds.mixing else Finding.APART
-    if (
-        evidence.anchors_an_axis >= max(2, 10 / evidence.axes)
-        and (evidence.anchor_rank or 0) <= bounds.anchor_rank
-    ):
-        return Finding.PINNED
-    if evidence.contact is not None:
-        related = evidence.contact >= bounds.contact
+    >>> judge(Evidence(0.01, 3.0, 40.0, 5.0, 0.9, axes=3, rows_a_direction=30, margin=0.2))
+    <Finding.RIVALLED: ('ambiguous', 'another map fits as well')>
+    """
+    if evidence.heldout_missed is not None:
+        finding = _by_heldout(evidence, evidence.heldout_missed)
+    elif evidence.drift > _MOSTLY:
+        finding = Finding.COLLAPSED
+    elif evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > _COPIES:
+        finding = Finding.TOO_FEW
+    elif evidence.mixing is not None:
+        blind = (evidence.move or 0) > _FAR_MOVE and evidence.z_score < bounds.related_z_score
+        finding = Finding.APART if blind or evidence.mixing < bounds.mixing else Finding.MIXED
     else:
-        related = evidence.z_score >= bounds.z_score and evidence.explained >= bounds.explained
-    if not related:
-        return Finding.UNRELATED
-    if evidence.margin is not None and evidence.margin < needed_margin(evidence, bounds):
-        return Finding.RIVALLED
-    if evidence.contact is not None:
-        return Finding.TOUCHING
-    if evidence.chamfer <= bounds.chamfer:
-        return Finding.SAME_ITEMS
-    return Finding.COINCIDE if evidence.knn_ratio <= bounds.knn_ratio else Finding.LOOSE
+        finding = _by_shape(evidence, bounds)
+    contradicted = finding.verdict == "reliable" and evidence.rejected >= _MOSTLY
+    return Finding.CONTRADICTED if contradicted else finding
 
 
 def needed_margin(evidence: Evidence, bounds: Thresholds = FITTED) -> float:
     if evidence.contact is not None:
         return bounds.contact_margin
-    return bounds.margin + bounds.margin_an_axis * evidence.axes
+    return bounds.margin if evidence.chamfer <= bounds.chamfer else bounds.sample_margin
+
+
+def _by_heldout(evidence: Evidence, missed: float) -> Finding:
+    if evidence.anchor_rank >= _RELATED_RANK:
+        return Finding.REFUTED
+    # With plenty of anchors the map is the best that there is, however many rows it misses.
+    plenty = evidence.anchors_a_column >= FIXING_ANCHORS
+    return Finding.CONFIRMED if plenty or missed <= _MOST_MISSED else Finding.THIN
+
+
+def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
+    agree = evidence.anchors >= FEWEST_ANCHORS and evidence.anchor_rank <= bounds.anchor_rank
+    if agree and evidence.anchors_a_column >= FIXING_ANCHORS:
+        return Finding.PINNED
+    same_items = evidence.chamfer <= bounds.chamfer
+    if evidence.contact is not None:
+        related = evidence.contact >= bounds.contact
+    else:
+        related = evidence.z_score >= bounds.related_z_score
+        related &= evidence.explained >= bounds.related_explained
+        related &= same_items or evidence.knn_ratio <= bounds.related_knn_ratio
+    if not related:
+        return Finding.THIN if agree else Finding.UNRELATED
+    if evidence.margin is not None and evidence.margin < needed_margin(evidence, bounds):
+        return Finding.RIVALLED
+    if evidence.contact is not None or same_items:
+        return Finding.SAME_ITEMS if evidence.contact is None else Finding.TOUCHING
+    if evidence.knn_ratio > bounds.sample_knn_ratio:
+        return Finding.LOOSE
+    return Finding.COINCIDE if evidence.z_score >= bounds.sample_z_score else Finding.THIN

@@ -1,10 +1,11 @@
 """A verdict's reasons and advice, in plain words."""
 
-from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT
-from cospace_core.alignment.assess.verdict import Evidence, Finding
+from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, WIDEST_FOR_ANCHORS
+from cospace_core.alignment.assess.verdict import FEWEST_ANCHORS, FIXING_ANCHORS, Evidence, Finding
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AnchorSummary, Rival
+from cospace_core.alignment.task import Task
 
 _ALONE = "No other solution that the search found comes close."
 _REASONS = {
@@ -17,6 +18,9 @@ _REASONS = {
     Finding.LOOSE: [
         "The sets fit loosely. The map is right only if both have the same make-up: the same kinds "
         "of rows, in about the same shares. The data alone cannot show that."
+    ],
+    Finding.THIN: [
+        "The map fits, but there are too few rows or anchors to rule out that it is wrong in part."
     ],
     Finding.APART: [
         "The sets stay apart. A larger move could mix them, but it would be right only if both "
@@ -36,6 +40,8 @@ _REASONS = {
     ],
 }
 _LONGEST_ID = 60
+# On more axes than these, rivals are too many for one anchor each to settle the matter.
+_FEW_AXES = 8
 
 
 def reasons_for(finding: Finding, anchors: AnchorSummary | None, fitted: Fitted) -> list[str]:
@@ -56,9 +62,10 @@ def advice_for(
     finding: Finding,
     evidence: Evidence,
     rivals: list[Rival],
-    options: AlignmentOptions,
+    task: Task,
     fitted: Fitted,
 ) -> list[str]:
+    options = task.options
     advice = [] if fitted.converged else ["Raise max_iter, or tol."]
     if finding.verdict == "reliable":
         return advice
@@ -74,7 +81,7 @@ def advice_for(
             f"Bring more rows, paired or not: at least {2 / evidence.rows_a_direction:.0f} times "
             "as many distinct ones."
         )
-    advice.append(_anchors_advice(finding, evidence, rivals))
+    advice.append(_anchors_advice(finding, rivals, evidence.axes <= _FEW_AXES, task))
     if finding is Finding.APART and options.map != "flexible":
         advice.append(
             'If the sets do hold the same kinds of rows, map "flexible" mixes them further.'
@@ -84,9 +91,9 @@ def advice_for(
     return advice
 
 
-def _anchors_advice(finding: Finding, evidence: Evidence, rivals: list[Rival]) -> str:
+def _anchors_advice(finding: Finding, rivals: list[Rival], few: bool, task: Task) -> str:
     rows = list(dict.fromkeys(map(_name, rivals)))
-    if finding is Finding.RIVALLED and rows:
+    if finding is Finding.RIVALLED and rows and few:
         count = (
             "One anchor is enough" if len(rivals) == 1 else f"Up to {len(rows)} anchors are needed"
         )
@@ -94,7 +101,8 @@ def _anchors_advice(finding: Finding, evidence: Evidence, rivals: list[Rival]) -
         return (
             f"Add an anchor for the source's {' and '.join(rows)}, where they differ most. {enough}"
         )
-    needed = min(max(2 * evidence.axes, 10), FEWEST_TO_HOLD_OUT)
+    columns = min(task.source.columns, task.target.columns, WIDEST_FOR_ANCHORS)
+    needed = max(FIXING_ANCHORS * columns, FEWEST_ANCHORS)
     return (
         f"Add anchors, from every kind of row that both sets have. A few help, {needed} fix the "
         f"map, and from {FEWEST_TO_HOLD_OUT} the result is tested on some that it has not seen."

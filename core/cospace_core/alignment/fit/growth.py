@@ -1,6 +1,6 @@
 """From the few dozen axes of a search on the sphere to the few hundred that the sides share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cospace_core.alignment.alternate import alternate
 from cospace_core.alignment.fit.couplings import coupling
@@ -8,23 +8,13 @@ from cospace_core.alignment.fit.settings import Tie, softness
 from cospace_core.alignment.problem import Estimate, Problem
 from cospace_core.alignment.procrustes import fit_to_plan
 from cospace_core.alignment.regimes import ANCHORED
-from cospace_core.alignment.space import SearchSpace
+from cospace_core.alignment.space import Stage
 from cospace_core.alignment.spacing import across, natural_epsilon
-from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Matrix
 from cospace_core.transport.coupler import Coupler
 
 # The axes of the two stages, and the rounds of Wasserstein Procrustes at each. More gain nothing.
 FIRST_AXES, SECOND_AXES, _ROUNDS = 144, 288, 2
-
-
-@dataclass(frozen=True)
-class Stage:
-    """An `estimate` in a `space`, and the `rows` of both samples that it lays over each other."""
-
-    space: SearchSpace
-    estimate: Estimate
-    rows: tuple[Array, Array]
-    overlay: tuple[Array, Array]
 
 
 def grow(stage: Stage, axes: int, coupler: Coupler, tie: Tie) -> Stage:

@@ -18,14 +18,14 @@ from cospace_core.alignment.alternate import alternate
 from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, anchor_weights
 from cospace_core.alignment.fit.couplings import coupling
 from cospace_core.alignment.fit.geometry import dirichlet_energy
-from cospace_core.alignment.fit.growth import FIRST_AXES, SECOND_AXES, Stage, grow
+from cospace_core.alignment.fit.growth import FIRST_AXES, SECOND_AXES, grow
 from cospace_core.alignment.fit.projections import Projections, fit_projections, projections_of
 from cospace_core.alignment.fit.settings import FitSettings, choose_settings, is_paired, softness
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.samples import SAMPLE_ROWS, Samples
-from cospace_core.alignment.space import SearchSpace
+from cospace_core.alignment.space import SearchSpace, Stage
 from cospace_core.alignment.spacing import (
     WHOLE,
     across,
@@ -72,7 +72,7 @@ def refine(
     if grows:
         # Whether rows have partners of their own shows only on more axes than the search had.
         stage = grow(stage, FIRST_AXES, coupler, "same items" if reach.same_items else "neighbors")
-    settings = choose_settings(space, *stage.overlay, start.cost, reach.same_items, task.options)
+    settings = choose_settings(stage, start.cost, reach.same_items, task.options)
     stage = grow(stage, SECOND_AXES, coupler, settings.tie) if grows else stage
     anchors = _plausible(task, space, start, reach)
     blocks = _Blocks(space.samples, stage.rows, coupler, settings, task.options, anchors)

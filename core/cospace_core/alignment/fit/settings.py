@@ -8,7 +8,7 @@ import numpy as np
 from cospace_core.alignment.anchors import are_plentiful
 from cospace_core.alignment.moments import pair_moments
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.alignment.space import SearchSpace
+from cospace_core.alignment.space import SearchSpace, Stage
 from cospace_core.alignment.spacing import across, distances_to, spacing_of
 from cospace_core.numerics.arrays import Array, thinned
 
@@ -73,11 +73,12 @@ def is_paired(space: SearchSpace) -> bool:
 
 
 def choose_settings(
-    space: SearchSpace, x: Array, y: Array, cost: float, same_items: bool, options: AlignmentOptions
+    stage: Stage, cost: float, same_items: bool, options: AlignmentOptions
 ) -> FitSettings:
-    """x and y are the rows with support, laid over each other at a transport cost of `cost`."""
+    """`cost` is the starting map's transport cost."""
+    space, (x, y) = stage.space, stage.overlay
     rows, columns = map(min, zip(*(sample.rows.shape for sample in space.samples), strict=True))
-    kind, on_sphere = _choose_map(space, x, y, same_items, options), space.whole.spherical
+    kind, on_sphere = _choose_map(stage, same_items, options), space.preconditioning.spherical
     roomy = (options.dimension or FEWEST_AXES_FOR_COSINE) >= FEWEST_AXES_FOR_COSINE
     spherical = on_sphere and kind == "linear" and options.whitening != 0 and roomy
     paired = is_paired(space)
@@ -125,13 +126,11 @@ def have_partners(x: Array, y: Array) -> bool:
     return x.shape[1] > 24 and bool((squares[:, 0] < squares[:, -1] / 2).mean() >= min(needed, 0.6))
 
 
-def _choose_map(
-    space: SearchSpace, x: Array, y: Array, same_items: bool, options: AlignmentOptions
-) -> MapKind:
+def _choose_map(stage: Stage, same_items: bool, options: AlignmentOptions) -> MapKind:
     """Keep shapes unless the data, or an option of the general map, asks for more."""
     if options.map in ("rigid", "similarity", "linear"):
         return options.map
-    source, target = space.samples
+    space, (source, target) = stage.space, stage.space.samples
     columns = len(source.mean)
     general = options.whitening is not None or options.beta or source.normalize == "standard"
     if general or columns != len(target.mean) or source.reduction is not None:
@@ -142,18 +141,19 @@ def _choose_map(
         return "similarity"
     if columns > WIDEST_SHAPE or (columns > 3 and not same_items):
         return "linear"
-    return "similarity" if _is_a_turned_copy(space, x, y) else "linear"
+    return "similarity" if _is_a_turned_copy(stage) else "linear"
 
 
-def _is_a_turned_copy(space: SearchSpace, x: Array, y: Array) -> bool:
+def _is_a_turned_copy(stage: Stage) -> bool:
     """Whether, on the nearest pairs, a similarity leaves little that a linear map would not."""
+    space, (x, y) = stage.space, stage.overlay
     rows = thinned(np.arange(len(x)), 5000)
     partners, squares = (found[:, 0] for found in distances_to(x[rows], y))
     share = 0.8 * min(space.constraints.shares) * min(len(y) / len(x), 1)
     close = squares <= np.quantile(squares, share)
     source, target = (
-        space.source.sample.rows[rows[close]],
-        space.target.sample.rows[partners[close]],
+        space.source.sample.rows[stage.rows[0][rows[close]]],
+        space.target.sample.rows[stage.rows[1][partners[close]]],
     )
     central = pair_moments(
         source.astype(float), target.astype(float), np.ones(len(source))

@@ -41,7 +41,7 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
     if is_tight(earlier) or is_tight(later):
         return earlier if is_tight(earlier) else later
     if later.space.preconditioning is ANCHORED.preconditioning:
-        # Its evidence is weak even where it is right, so it stands in for a search that found little.
+        # Its evidence is weak even where it is right, so it only replaces a poor result.
         return later if earlier.measures.z_score < 2 * _Z_SCORE else earlier
     closer = not is_clear(earlier) or later.measures.chamfer < 0.75 * earlier.measures.chamfer
     return later if closer and is_clear(later, times=2) else earlier
