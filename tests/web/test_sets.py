@@ -29,6 +29,9 @@ def test_one_file_is_split_by_its_group_column(page, service, tmp_path):
     page.keyboard.press("Tab")
     assert run(page)["shared_features"] is True
     expect(card(page, "Sets").locator("td:first-child")).to_have_text(["one", "two"])
+    page.get_by_role("button", name="Change and run again").click()
+    expect(page.locator("#files > li")).to_have_count(2)
+    assert [view["name"] for view in run(page)["views"]] == ["one", "two"]
 
 
 def test_edge_lists_are_taken_as_graphs(page, service, tmp_path):

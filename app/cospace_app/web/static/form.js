@@ -47,8 +47,10 @@ export class JobForm {
     return this.#form.kind.value;
   }
 
+  // Two sets are the source and the target, unless they have been given names.
   get #sided() {
-    return this.#kind === "alignment" && this.sets.length <= 2 && !this.#oneTable;
+    const named = this.sets.some((set) => set?.fields.values.name);
+    return this.#kind === "alignment" && this.sets.length <= 2 && !named && !this.#oneTable;
   }
 
   // One table with a group column holds a set for each group.
