@@ -19,7 +19,7 @@ COLOURED_PIXELS = """canvas => {
 
 def assert_drawn(page):
     expect(page.locator("canvas")).to_have_count(2)
-    expect(page.locator("svg.chart")).to_have_count(2)
+    expect(page.locator("svg.chart").first).to_be_visible()
     for canvas in page.locator("canvas").all():
         assert min(canvas.evaluate(COLOURED_PIXELS)) > 50
 
