@@ -107,7 +107,7 @@ def _quality(
     """A set is as trusted as the weakest link that places it, and in doubt on a broken cycle."""
     names, broken = sets.names, [cycle for cycle in closed if cycle.broken]
     trust = [tree.trust(view) for view in range(len(names))]
-    reasons, advice = [], []
+    reasons, advice, bends = [], list[str](), sets.options.map == "flexible"
     for view, link in tree.branches.items():
         own, pair = link.report.quality, " and ".join(names[it] for it in link.pair)
         if link.trust:
@@ -121,7 +121,9 @@ def _quality(
                 "of the other sets' maps, and its own means little."
             )
         if own.verdict != "reliable":
-            advice += [f"For {pair}, as source and target: {line}" for line in own.advice]
+            # A link is linear even where the job is not, so it may advise the map that is set.
+            useful = [line for line in own.advice if not (bends and '"flexible"' in line)]
+            advice += [f"For {pair}, as source and target: {line}" for line in useful]
     for cycle in broken:
         a, b = (names[view] for view in cycle.pair)
         witness = "their own alignment" if cycle.link else "their anchors"
