@@ -15,7 +15,7 @@ import numpy as np
 from cospace_core.alignment.alternate import alternate
 from cospace_core.alignment.anchors import anchor_weights
 from cospace_core.alignment.fit.couplings import coupling
-from cospace_core.alignment.fit.settings import Tie, have_partners
+from cospace_core.alignment.fit.settings import Tie, have_partners, softness
 from cospace_core.alignment.many.links import Pair, Sets
 from cospace_core.alignment.many.tree import Tree
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments, scatter
@@ -32,12 +32,12 @@ from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.problem import Marginals
 
 # The eigenproblem is as wide as all sets together, and embeddings share little past this.
-_MOST_AXES = 320
+_MOST_AXES = 288
 # The start is close already, so further rounds only fit the couplings' own noise.
 _ROUNDS_ON_SPHERE, _ROUNDS = 2, 4
 # Axes are weighted by this power of how well they match. Neighbours on the sphere correlate less
 # than true pairs would, and most so on the weak axes.
-_POWER_ON_SPHERE = 0.6
+_POWER_ON_SPHERE = 0.5
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,8 @@ def _couple(problem: _Problem, estimate: _Estimate, number: int) -> dict[Pair, M
         coupler = Coupler(Marginals(problem.weights[a], problem.weights[b]).subset(rows, columns))
         asked = problem.epsilon and problem.epsilon * mean_cost(x, y)
         tie: Tie = "partners" if reach.same_items or have_partners(x, y) else "neighbors"
-        plan = coupling(coupler, x, y, asked or natural_epsilon(across(x, y)), tie)
+        natural = natural_epsilon(across(x, y)) * (softness(tie) if problem.spherical else 1)
+        plan = coupling(coupler, x, y, asked or natural, tie)
         sums = plan_moments(problem.points[a][rows], problem.points[b][columns], plan)
         if known := problem.anchors.get(pair):
             first, second = map(estimate.place, pair, known, [problem.spherical] * 2)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial.distance import cdist
 
 from cospace_core.alignment.align import align
 from cospace_core.alignment.checks import find_anchors, same_ids
@@ -131,9 +132,10 @@ def _link(sets: Sets, pair: Pair, effort: str, progress: Progress) -> Link:
 
 
 def _likeliest_first(sets: Sets) -> list[Pair]:
-    """By their anchors, and then by how near the sets lie, or how alike their spectra are.
+    """By their anchors, and then by what the sets are.
 
-    Shapes tend to come in sequence, so those go by their order.
+    Batches go by how near they lie, and shapes, which tend to come in sequence, by their order.
+    Any others meet the set with the most typical spectrum first, since a star has no long chains.
     """
     tables, pairs = sets.tables, list(sets.anchors)
     if sets.options.shared_features:
@@ -143,7 +145,9 @@ def _likeliest_first(sets: Sets) -> list[Pair]:
         apart = [float(b - a) for a, b in pairs]
     else:
         spectra = [_spectrum(_some_rows(table, sets.options)) for table in tables]
-        apart = [float(np.linalg.norm(spectra[a] - spectra[b])) for a, b in pairs]
+        unlike = cdist(spectra, spectra)
+        ranks = np.argsort(np.argsort(unlike.sum(axis=1)))
+        apart = [float(2 * min(ranks[a], ranks[b]) + unlike[a, b]) for a, b in pairs]
     counts = [-len(sets.anchors[pair]) for pair in pairs]
     return [pair for *_, pair in sorted(zip(counts, apart, pairs, strict=True))]
 

@@ -108,7 +108,8 @@ def carried(sets: Sets, link: Link, view: int, goal: ViewMap) -> ViewMap:
         z, gram = z - (centre := z.mean(axis=0)), np.atleast_2d(np.cov(z.T)) * (len(z) - 1)
         ridge = 1e-6 * np.trace(gram) / len(gram) * np.eye(len(gram))
         matrix = np.linalg.solve(gram + ridge, z.T @ wanted)
-        shift = wanted.mean(axis=0) - centre @ matrix
+        # On the sphere, both spaces are centred already.
+        shift = None if goal.unit_embedding else wanted.mean(axis=0) - centre @ matrix
     return replace(followed(own, matrix, shift), unit_embedding=goal.unit_embedding)
 
 
