@@ -70,7 +70,8 @@ def local_service(checkout: Path | None = None) -> Iterator[Address]:
 def _ready_url(process: subprocess.Popen[str], log: Path) -> str:
     assert process.stdout is not None
     words, deadline = process.stdout.readline().split(), time.monotonic() + 300
-    while words and time.monotonic() < deadline:
+    # The supervisor restarts a pool that cannot start, without end.
+    while words and time.monotonic() < deadline and b'"restarting"' not in log.read_bytes():
         if httpx.get(f"{words[-1]}/readyz", timeout=60, trust_env=False).is_success:
             return words[-1]
         time.sleep(0.2)

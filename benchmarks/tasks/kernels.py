@@ -16,7 +16,7 @@ from benchmarks.figure import Figure, Peer
 from benchmarks.peers import PeerRun
 from benchmarks.problems.synthetic import World
 from cospace_core.numerics.arrays import Array
-from cospace_core.numerics.index import closest
+from cospace_core.numerics.index import mutual_nearest
 from cospace_core.numerics.neighbors import nearest, top_products
 from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import Marginals
@@ -107,16 +107,17 @@ def stages(bench: Bench, seed: int) -> Iterator[Figure]:
 
 
 def index(bench: Bench, seed: int) -> Iterator[Figure]:
-    """How often the indexed search of large sets finds what comparing all pairs finds."""
+    """How often the search between two whole sets finds what exact search does, on 2,000 rows."""
     rng = np.random.default_rng(seed)
     world = World((128,), rng)
     corpora = {
-        "200,000 generated rows": world.view(0, world.objects(202_000)),
-        "32,000 sentences": rng.permutation(bench.data.vectors("sentences/minilm")),
+        "200,000 generated rows a side": world.view(0, world.objects(400_000)),
+        "17,000 sentences a side": rng.permutation(bench.data.vectors("sentences/minilm")),
     }
     for name, rows in corpora.items():
-        queries, corpus = np.split(rows - rows.mean(axis=0), [2000])
-        found, exact = closest(queries, corpus, 10), nearest(queries, corpus, 10).indices
+        queries, corpus = np.split(rows - rows.mean(axis=0), 2)
+        found = mutual_nearest(queries, corpus, 10)[0].indices[:2000]
+        exact = nearest(queries[:2000], corpus, 10).indices
         shared = (found[:, :, None] == exact[:, None]).any(axis=1)
         yield Figure(f"index, {name}: the exact nearest row", 100 * shared[:, 0].mean(), "%")
         yield Figure(f"index, {name}: the exact nearest ten", 100 * shared.mean(), "%")

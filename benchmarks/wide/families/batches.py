@@ -72,6 +72,21 @@ def _office(data: DataFolder, rng: Rng, *names: str) -> Trial:
     return replace(trial, source_labels=trial.truth.source_labels.tolist(), more=classified)
 
 
+def _no_type_in_common(data: DataFolder, rng: Rng, file: str, *names: Any) -> Trial:
+    """Leaving such sets alone is all that can be done, and no mixing of them is right."""
+    (x, labels), (y, others) = (_batch(data, file, name) for name in names)
+    if np.isin(labels, others).any():
+        own = draws.sample(np.unique(labels), len(set(labels)) // 2, rng)
+        x, y = x[np.isin(labels, own)], y[~np.isin(others, own)]
+    return draws.unrelated(x, y, rng, 400, shared_features=True)
+
+
+def _blobs(data: DataFolder, rng: Rng, count: int) -> Trial:
+    x, y = (4 * rng.normal(size=(count, 12))[np.arange(300) % count] for _ in range(2))
+    x, y = (side + rng.normal(size=side.shape) for side in (x, y))
+    return draws.unrelated(x, y, rng, shared_features=True)
+
+
 def _cells() -> Iterator[Case]:
     targets = {"transfer": 0.99, "absent_unsupported": 95, "present_supported": 95}
     for line in ("jurkat", "t293"):
@@ -116,3 +131,11 @@ def cases() -> Iterator[Case]:
     for names in permutations(("amazon", "caltech", "dslr", "webcam"), 2):
         large = set(names) == {"amazon", "caltech"}
         yield case(f"office/{' to '.join(names)}", _office, *names, large=large)
+    for file, *names in (
+        ("cell_lines", "jurkat", "t293"),
+        ("pbmc_chemistries", "3pv2", "5p"),
+        ("gas_drift", 2, 3),
+    ):
+        yield case(f"{file}/unrelated, no type in common", _no_type_in_common, file, *names)
+    for count in (1, 3):
+        yield case(f"blobs/unrelated, {count} a side, shared features", _blobs, count)
