@@ -22,7 +22,7 @@ _GRIDS = {
     "sample_knn_ratio": np.arange(1.04, 1.21, 0.01),
     "chamfer": np.arange(0.1, 0.71, 0.05),
     "margin": np.arange(3, 9.1, 0.5),
-    "rows_a_direction": np.arange(0.5, 3.1, 0.25),
+    "rows_a_direction": np.arange(1, 3.1, 0.25),
     "mixing": np.arange(0.5, 1.01, 0.025),
     "anchor_rank": np.arange(0.02, 0.21, 0.01),
     "contact": np.arange(0.02, 0.061, 0.005),

@@ -1,14 +1,19 @@
 """Anchors and shared features."""
 
 import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
 
 from cospace_core.data.table import Table
 from tests.core.alignment.helpers import (
     accuracy,
+    chain,
     embeddings,
     moons,
     rotation,
     solve,
+    two_models,
     verdict,
 )
 
@@ -77,3 +82,46 @@ def test_shared_features_keep_classes_together_across_a_shift():
         solve(source, target * rng.uniform(0.5, 2, 100) + 4, shared_features=True)
     )
     assert (labels[(second @ first.T).argmax(axis=1)] == labels).mean() > 0.9
+
+
+def kinds(rng, counts):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    return 8 * np.eye(len(counts), 10)[labels] + rng.normal(size=(len(labels), 10)), labels
+
+
+def test_shared_features_are_left_alone_where_only_the_make_up_differs():
+    rng = np.random.default_rng(0)
+    (source, labels), (target, _) = kinds(rng, [100, 100, 100]), kinds(rng, [200, 30, 0])
+    solution = solve(source, target, shared_features=True)
+    np.testing.assert_allclose(cdist(*embeddings(solution)), cdist(source, target), atol=1e-4)
+    supported = solution.arrays["source.support"] >= 0.5
+    assert (supported == (labels < 2)).mean() > 0.95
+
+
+def test_a_batch_effect_is_learnt_from_the_kinds_that_both_sides_have():
+    rng, effect = np.random.default_rng(0), 6 * np.eye(10)[9]
+    source, target = kinds(rng, [100, 100, 100])[0], kinds(rng, [200, 60, 0])[0] + effect
+    found = solve(source, target, shared_features=True).report.superposition
+    assert np.linalg.norm(found.translation - effect) < 0.8
+
+
+def test_two_clouds_that_any_shift_would_mix_are_not_trusted():
+    source, target = np.random.default_rng(0).normal(size=(2, 300, 10))
+    assert verdict(solve(source, target + 3, shared_features=True)) != "reliable"
+
+
+def test_rmsd_over_ids_is_that_of_kabsch():
+    source, ids = chain(80), list(range(80))
+    moved = source + np.random.default_rng(1).normal(0, 0.2, source.shape)
+    moved[-8:] += 3  # A loose end, which a robust fit would leave out.
+    sides = Table(source, ids), Table((moved @ rotation(3))[::-1], ids[::-1])
+    found = solve(*sides, anchor_ids=True, map="rigid").report.superposition
+    best = Rotation.align_vectors(*(side - side.mean(axis=0) for side in (moved, source)))[1]
+    assert (found.rmsd, found.rmsd_over) == (pytest.approx(best / 80**0.5), "ids")
+
+
+def test_twenty_pairs_and_no_other_rows_are_too_few():
+    source, target = two_models(20)
+    quality = solve(source, target, [[row, row] for row in range(20)]).report.quality
+    assert quality.verdict == "unreliable"
+    assert "Bring more rows" in quality.advice[0]

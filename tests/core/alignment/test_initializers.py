@@ -2,13 +2,22 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from cospace_core.alignment import regimes
+from cospace_core.alignment.fit.common_space import CommonSpace
+from cospace_core.alignment.fit.refine import refine
 from cospace_core.alignment.init.evolution import evolution
+from cospace_core.alignment.init.principal_axes import beam_search, skewness
+from cospace_core.alignment.init.profiles import profiles
+from cospace_core.alignment.init.rotations import random_rotations
 from cospace_core.alignment.init.third_moments import Stage, ascend
 from cospace_core.alignment.moments import third_moments
+from cospace_core.alignment.options import AlignmentOptions
+from cospace_core.alignment.task import prepare
+from cospace_core.data.table import Table
 from cospace_core.numerics.arrays import unit_rows
-from tests.core.alignment.helpers import rotation, space_of
+from tests.core.alignment.helpers import chain, rotation, space_of
 
 
 def clustered(rows, axes, rng):
@@ -47,3 +56,22 @@ def test_evolution_repairs_a_map_that_is_right_on_its_leading_axes_only():
     rows = space.source.sample.rows
     [found] = evolution(space, [space.estimate_from(rows, rows @ wrong)], rng)
     assert found.residuals(*space.place(rows, rows)).mean() < 0.1
+
+
+@pytest.mark.parametrize("initializer", [skewness, beam_search, random_rotations, profiles])
+def test_an_initializer_reaches_the_basin_of_a_shuffled_copy(initializer):
+    rng, shape = np.random.default_rng(0), chain(150)
+    order = rng.permutation(150)
+    space = space_of(shape, (shape @ rotation(3))[order])
+    x, y = space.whole.x[order], space.whole.y
+    assert min(it.residuals(x, y).mean() for it in initializer(space, [], rng)) < 0.1
+
+
+def test_the_iteration_runs_from_a_given_map_with_no_search():
+    shape, turn = chain(), rotation(3)
+    task = prepare(Table(shape), Table((shape @ turn)[::-1]), AlignmentOptions())
+    space = space_of(task.source.values, task.target.values)
+    rows, askew = space.source.sample.rows, Rotation.from_euler("x", 5, degrees=True).as_matrix()
+    fitted = refine(task, space, space.estimate_from(rows, rows @ askew @ turn))
+    first, second = CommonSpace(fitted).coordinates
+    np.testing.assert_allclose(first, second[::-1], atol=1e-3)

@@ -125,7 +125,10 @@ OPTIONS = {
 def test_any_input_gives_a_whole_result_or_a_refusal(source, target, options):
     try:
         solution = solve(source, target, effort="fast", **options)
-    except InputError:
+    except InputError as error:
+        flat = any(len(np.unique(side, axis=0)) < 2 for side in (source, target))
+        options_may_clash = "normalize" in options or options.get("map") == "rigid"
+        assert (flat and error.code == "no_spread") or options_may_clash, error  # noqa: PT017
         return
     assert solution.arrays["coupling.dense"].sum() == pytest.approx(1)
     assert all(

@@ -34,13 +34,13 @@ def test_a_similarity_is_recovered_exactly():
 def test_the_rmsd_is_in_the_targets_units():
     source = chain()
     noise = np.random.default_rng(1).normal(0, 0.1, source.shape)
-    found = solve(source, 4 * source @ rotation(3) + noise).report.superposition
+    found = solve(source, (4 * source @ rotation(3) + noise)[::-1]).report.superposition
     assert found.rmsd == pytest.approx(np.sqrt((noise**2).sum(axis=1).mean()), rel=0.05)
 
 
 def test_a_rigid_map_never_rescales():
     source = chain()
-    solution = solve(source, 1.1 * source @ rotation(3), map="rigid")
+    solution = solve(source, 1.1 * source[::-1] @ rotation(3), map="rigid")
     assert solution.report.superposition.factor == solution.report.scale == 1
     np.testing.assert_allclose(pdist(embeddings(solution)[0]), pdist(source), rtol=1e-6)
 
@@ -48,7 +48,7 @@ def test_a_rigid_map_never_rescales():
 @pytest.mark.parametrize("kind", ["auto", "rigid", "similarity"])
 def test_a_mirror_image_is_mirrored_only_where_allowed(kind):
     source = chain()
-    mirrored = source * [1, 1, -1] @ rotation(3)
+    mirrored = source[::-1] * [1, 1, -1] @ rotation(3)
     assert solve(source, mirrored, map=kind).report.superposition.mirrored
     proper = solve(source, mirrored, map=kind, allow_reflection=False).report.superposition
     assert np.linalg.det(proper.rotation) == pytest.approx(1)
@@ -120,8 +120,8 @@ def test_more_rows_than_a_dense_coupling_holds():
 
 def test_more_rows_than_the_sample():
     source, target = two_models(21_000, (64, 64))
-    solution = solve(source, target[:800], [[row, row] for row in range(200)])
-    assert (solution.arrays["target.match"] == np.arange(800)).mean() > 0.9
+    solution = solve(source, target[799::-1], [[row, 799 - row] for row in range(200)])
+    assert (solution.arrays["target.match"][::-1] == np.arange(800)).mean() > 0.9
     assert len(embeddings(solution)[0]) == 21_000
 
 
@@ -173,7 +173,7 @@ def test_a_needle_keeps_its_thin_axes():
 
 def test_a_linear_map_mirrors_only_where_allowed():
     solution = solve(
-        chain(), chain() * [1, 1, -1], map="linear", allow_reflection=False, dimension=3
+        chain(), chain()[::-1] * [1, 1, -1], map="linear", allow_reflection=False, dimension=3
     )
     first, second = (np.linalg.det(view.map.projection) for view in solution.model.views.values())
     assert first * second > 0

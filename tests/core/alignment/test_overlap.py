@@ -30,8 +30,9 @@ def test_outliers_on_both_sides_do_not_bend_the_map():
 @pytest.mark.parametrize("cut", [1, 10, 30])
 def test_an_undeclared_cut_bends_neither_map_nor_matches(cut):
     source = chain(100)
-    solution = solve(source, 2 * source[cut:] @ rotation(3))
-    np.testing.assert_array_equal(solution.arrays["source.match"], [-1] * cut + [*range(100 - cut)])
+    solution = solve(source, 2 * source[cut:][::-1] @ rotation(3))
+    expected = [-1] * cut + [*range(99 - cut, -1, -1)]
+    np.testing.assert_array_equal(solution.arrays["source.match"], expected)
     report = solution.report
     assert (verdict(solution), report.scale) == ("reliable", pytest.approx(0.5, rel=1e-3))
     assert report.superposition.rmsd < 0.01
@@ -44,12 +45,12 @@ def test_an_undeclared_cut_bends_neither_map_nor_matches(cut):
 def test_undeclared_cuts_at_both_ends_do_not_bend_the_map():
     shape = chain(150)
     source, target = shape[:135], shape[15:] @ rotation(3)
-    assert accuracy(solve(source, target), source[15:], target[:120]) == 1
+    assert accuracy(solve(source, target[::-1]), source[15:], target[:120]) == 1
 
 
 def test_repeated_rows_are_not_taken_for_a_missing_part():
     source = chain(60)
-    solution = solve(source, np.vstack([source, source[::2]]) @ rotation(3))
+    solution = solve(source, np.vstack([source, source[::2]])[::-1] @ rotation(3))
     assert solution.report.settings.overlap == (1, 1)
     assert (solution.arrays["target.match"] >= 0).all()
 

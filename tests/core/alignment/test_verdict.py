@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cospace_core.data.table import Table
 from tests.core.alignment.helpers import chain, moons, rotation, solve, two_models, verdict
 
 
@@ -92,3 +93,31 @@ def test_shared_zero_rows_do_not_make_sets_related():
     sets = np.random.default_rng(0).normal(size=(2, 200, 3))
     sets[:, 20:] = 0
     assert verdict(solve(*sets)) == "unreliable"
+
+
+def test_anchors_counted_from_one_leave_no_reliable():
+    angles = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    ellipse = np.column_stack([2 * np.cos(angles), np.sin(angles)])
+    order = np.random.default_rng(0).permutation(60)
+    anchors = [[order[row] + 1, row + 1] for row in (3, 20, 41)]
+    quality = solve(ellipse, (ellipse @ rotation(2))[order], anchors).report.quality
+    assert quality.verdict != "reliable"
+    assert "count from 0" in " ".join(quality.advice)
+
+
+def test_advice_names_rows_by_id_and_only_options_that_were_set():
+    cube = np.indices((3, 3, 3)).reshape(3, -1).T * [1.0, 2, 3]
+    quality = solve(Table(cube, [f"p{row}" for row in range(27)]), cube[::-1]).report.quality
+    assert f"'{quality.rivals[0].source_id}'" in quality.advice[0]
+    source, target = two_models(400)
+    advice = solve(source, target[::-1], whitening=0, dimension=2).report.quality.advice
+    assert "Leave whitening unset." in advice
+
+
+def test_near_copies_do_not_hide_a_fit():
+    rng = np.random.default_rng(0)
+    source, target = (
+        side.repeat(6, axis=0) + rng.normal(0, 0.01, (6 * len(side), side.shape[1]))
+        for side in two_models(300)
+    )
+    assert verdict(solve(source, rng.permutation(target))) == "reliable"
