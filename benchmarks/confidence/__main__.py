@@ -34,7 +34,8 @@ _KINS = {
     "cell_lines stem_cells",
     **{name: name for name in ("sentences", "captions", "images", "tokens", "topics")},
 }
-_COUNTS = 500, 3000
+# A run counts by its rows, within these bounds. A generated one counts for a part of that.
+_COUNTS, _GENERATED = (500, 3000), {"noisy copies": 0.3, "topics": 0.5}
 _ROWS_A_RUN, _RIDGE, _NEWTON_STEPS, _TARGET = 1000, 2e-5, 15, 0.05
 
 
@@ -54,14 +55,14 @@ def measure(trial: Trial, seed: int) -> dict[str, Array]:
     task = prepare(Table(trial.source), Table(trial.target), options, anchors)
     space = fit(task, search(task, no_progress))
     (x, y), hubs = space.coordinates, space.has_hubs
-    inputs = inputs_of(space.fitted, options, [np.arange(len(x)), np.arange(len(y))])
+    inputs = inputs_of(task.tables, hubs, options, space.fitted)
     matches, evidence = match_rows(x, y, best_matches(x, y, hubs), hubs, inputs)
     terms, rows = evidence.sides[0], np.setdiff1d(np.arange(len(x)), task.anchors.pairs[:, 0])
     return {
         "kind": np.array(evidence.kind),
         "names": np.array(list(terms)),
         "terms": np.column_stack(np.broadcast_arrays(*terms.values()))[rows],
-        "right": (matches[0] == trial.partners)[rows],
+        "right": (matches[0].match == trial.partners)[rows],
     }
 
 
@@ -82,12 +83,11 @@ def gather(data: DataFolder, cache: Path, seed: int) -> list[Run]:
 
 
 def fitted(runs: list[Run]) -> Array:
-    """Ridge logistic regression. A run counts by its rows, within bounds."""
+    """Ridge logistic regression."""
     parts = [thinned(np.column_stack([it.terms, it.right]), _ROWS_A_RUN) for it in runs]
-    shares = [
-        np.clip(len(run.right), *_COUNTS) / len(it) for run, it in zip(runs, parts, strict=True)
-    ]
-    weights, rows = np.repeat(shares, list(map(len, parts))), np.vstack(parts)
+    counts = [np.clip(len(it.right), *_COUNTS) * _GENERATED.get(it.family, 1) for it in runs]
+    sizes = [len(it) for it in parts]
+    weights, rows = np.repeat(np.divide(counts, sizes), sizes), np.vstack(parts)
     terms, right, weights = rows[:, :-1], rows[:, -1], weights / weights.sum()
     found, ridge = np.zeros(terms.shape[1]), _RIDGE * terms.var(axis=0) + 1e-9
     for _ in range(_NEWTON_STEPS):

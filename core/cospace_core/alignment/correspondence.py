@@ -8,8 +8,9 @@ import numpy as np
 from cospace_core.alignment.assess.confidence import Evidence, Inputs, evidence_for
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.options import AlignmentOptions
-from cospace_core.alignment.pairing import as_found, one_to_one, unbent
+from cospace_core.alignment.pairing import Pairing, as_found, loose_ends, one_to_one, unbent
 from cospace_core.alignment.report import CouplingSummary, Rival
+from cospace_core.alignment.samples import draw_samples
 from cospace_core.alignment.spacing import mean_cost, natural_epsilon
 from cospace_core.alignment.support import Reach, declared_support, reach_of
 from cospace_core.alignment.triplets import coupling_arrays
@@ -90,7 +91,7 @@ def couple(
     x, y = (it if len(at) == len(it) else it[at] for it, at in zip(points, index, strict=True))
     marginals = Marginals(weights[0][index[0]], weights[1][index[1]], options.shares)
     best, reach = best_matches(x, y, hubs), reach_of(x, y)
-    matched, evidence = match_rows(x, y, best, hubs, inputs_of(fitted, options, index))
+    pairings, evidence = match_rows(x, y, best, hubs, inputs_of(tables, hubs, options, fitted))
     probabilities = evidence.probabilities()
     supports = [
         Support(own, other, far).of(own, it.distances[:, 0])
@@ -107,12 +108,14 @@ def couple(
                 declared_support(rows, carried, supports[side]) if regional else carried
             )
         else:
-            # A loose end is far from everything, but nothing else can be its partner's partner.
-            supports[side] = np.maximum(supports[side], probabilities[side])
+            paired = loose_ends(
+                pairings[side], best[side], probabilities[side], min(len(x), len(y))
+            )
+            supports[side] = np.maximum(supports[side], paired)
         if anchors is not None:
             given = np.full(tables[side].rows, -1)
             given[anchors[:, side]] = anchors[:, 1 - side]
-            agreed = given[index[side]] == index[1 - side][matched[side]]
+            agreed = given[index[side]] == index[1 - side][pairings[side].match]
             probabilities[side] = np.maximum(probabilities[side], _ANCHOR_TRUST * agreed)
 
     def of_side(side: int) -> Matches:
@@ -123,7 +126,7 @@ def couple(
 
         held, whole = supports[side] >= 0.5, len(x) + len(y) == sum(map(len, points))
         return Matches(
-            spread(np.where(held, index[1 - side][matched[side]], -1), -1),
+            spread(np.where(held, index[1 - side][pairings[side].match], -1), -1),
             spread(probabilities[side] * held, 0),
             spread(supports[side], 0),
             best[side].crowding if whole else None,
@@ -145,21 +148,35 @@ def couple(
 
 def match_rows(
     x: Array, y: Array, best: tuple[BestMatches, BestMatches], hubs: bool, inputs: Inputs | None
-) -> tuple[list[Array], Evidence]:
+) -> tuple[list[Pairing], Evidence]:
     """Each side's matches, and the evidence that they are the same items."""
     if (moved := None if hubs else unbent(x, y)) is not None:
         x, best = moved, best_matches(moved, y, hubs)
     pairings = as_found(best) if hubs else one_to_one(x, y, best)
-    return [it.match for it in pairings], evidence_for(x, y, best, pairings, inputs)
+    return pairings, evidence_for(x, y, best, pairings, inputs)
 
 
 def inputs_of(
-    fitted: Fitted | None, options: AlignmentOptions, index: Sequence[Array]
+    tables: Sequence[Table],
+    hubs: bool,
+    options: AlignmentOptions,
+    fitted: Fitted | None,
 ) -> Inputs | None:
-    """A reader of the input rows listed in `index`, if the map was free to stretch them."""
-    if fitted is None or fitted.settings.map != "linear" or options.shared_features:
+    """A reader of the input rows that have weight, if the map was free to stretch them."""
+    if options.shared_features or not (fitted.settings.map == "linear" if fitted else hubs):
         return None
-    return lambda side, rows: fitted.samples[side].rows_at(index[side][rows])
+
+    def read(side: int, rows: Array) -> Array:
+        table, normalize = (
+            tables[side],
+            "unit" if options.normalize == "auto" else options.normalize,
+        )
+        sample = (
+            fitted.samples[side] if fitted else draw_samples(table, table, normalize, options)[0]
+        )
+        return sample.rows_at(np.flatnonzero(table.shares_of_weight())[rows])
+
+    return read
 
 
 def _transport(

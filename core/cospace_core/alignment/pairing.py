@@ -19,10 +19,13 @@ _POWER, _LEVEL, _SLACK = 6, 0.6, 2.5
 _ROUNDS = 25
 # Past this many rows, only each row's few nearest compete for it.
 _MANY_ROWS, _FEW_RIVALS = 20_000, 3
+# Where this share of the rows surely pair, the rest pair too, up to this many times as far off.
+_NEARLY_ALL, _FURTHEST_STRAY = 0.85, 20
 # A smooth deformation is looked for in shapes small enough for an exact assignment.
 _MOST_BENT_ROWS, _MOST_BENT_AXES = 1000, 3
-# It is read from this many neighbours, and must leave this share of the gap between them.
-_GUIDES, _LEFT = 4, 0.35
+# It is read from this many neighbours. Without it, half the rows must land within this share of
+# the gap between neighbours, and this share more of them than did before.
+_GUIDES, _LEFT, _GAINED = 4, 0.35, 0.2
 
 
 class Pairing(NamedTuple):
@@ -68,6 +71,17 @@ def one_to_one(x: Array, y: Array, best: tuple[BestMatches, BestMatches]) -> lis
     return [of_side(best[0].match, rows, columns), of_side(best[1].match, columns, rows)]
 
 
+def loose_ends(pairing: Pairing, best: BestMatches, confidence: Array, rows: int) -> Array:
+    """Support for rows that lie far from everything, but are all that is left for their match.
+
+    `rows` is the size of the smaller side.
+    """
+    if confidence.sum() < _NEARLY_ALL * rows:
+        return confidence
+    plausible = best.distance < _FURTHEST_STRAY * np.median(best.distance[confidence > 0.5])
+    return np.asarray(np.maximum(confidence, pairing.share * plausible))
+
+
 def unbent(x: Array, y: Array) -> Array | None:
     """x without its smooth deformation, if it is a deformed copy of y whose rows miss y's.
 
@@ -77,8 +91,9 @@ def unbent(x: Array, y: Array) -> Array | None:
     if not (5 * _GUIDES < len(x) == len(y) <= _MOST_BENT_ROWS and x.shape[1] <= _MOST_BENT_AXES):
         return None
     near = _LEFT**2 * spacing_of(y).nearest
-    if np.median(gaps_to(x, y)) < near:
+    needed = max(np.mean(gaps_to(x, y) < near) + _GAINED, 0.5)
+    if needed > 1:
         return None
     partners = y[linear_sum_assignment(cdist(x, y, "sqeuclidean"))[1]]
     moved = x + (partners - x)[distances_to(x, x, _GUIDES + 1)[0][:, 1:]].mean(axis=1)
-    return moved if np.median(squared_lengths(moved - partners)) < near else None
+    return moved if np.mean(squared_lengths(moved - partners) < near) > needed else None
