@@ -20,8 +20,9 @@ _ENOUGH_HELD_OUT = 600
 _FEWEST_OBJECTS = 6
 # Dependent rows need all five folds, so each tests fewer.
 _LARGEST_DEPENDENT_FOLD = 400
-# The share of all rows that is left out on either side of a block.
-_MARGIN = 0.02
+# The share of all rows that is left out on either side of a block. With half of it, a fit to
+# very smooth noise carried on into the block.
+_MARGIN = 0.12
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The search for a matching: a few starts, each ended by the same sampler, and then a decoy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -26,6 +26,7 @@ _DEGREE_POWER = 0.25
 # Once a plan is this sure of its pairs, the sampler finishes it sooner than annealing would.
 _FROZEN = 0.65
 # Edges are not independent, as the likelihood takes them to be, so the final draws temper it.
+# Attributes keep their full weight.
 _TEMPERED, _FLAT = 0.6, 0.3
 _PLAN_VOTE = 0.4
 # For each effort: the steps of an annealing, and the most rounds of growth.
@@ -140,7 +141,10 @@ class _Search:
             return run.plan
         paths = sum(int((edges.degrees**2).sum()) + 100 * edges.size for edges in self.graphs)
         count = int(np.clip(_FINAL_PATHS // paths, *_FINAL_SWEEPS))
-        draws = run.posterior.sample(run.match, count, self._rng, True, _TEMPERED).matches
+        alike, *attributes = run.posterior.likenesses
+        untempered = [replace(it, power=it.power / _TEMPERED) for it in attributes]
+        posterior = replace(run.posterior, likenesses=[alike, *untempered])
+        draws = posterior.sample(run.match, count, self._rng, True, _TEMPERED).matches
         sweeps, rows = np.nonzero(draws >= 0)
         shape = self.graphs[0].size, self.graphs[1].size
         shares = csr_array((np.full(len(rows), 1 / len(draws)), (rows, draws[sweeps, rows])), shape)
