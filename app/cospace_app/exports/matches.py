@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from cospace_app.exports.sink import Sink
 from cospace_app.exports.spreadsheet import guard_formula
+from cospace_app.exports.writers import arrow_names, name_type
 from cospace_core.matches import Matches
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.parallel import blocks
@@ -58,21 +59,13 @@ def _parquet(tables: _Tables, matches: Matches) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    # A column has one type, so names are text unless all of a view's are whole numbers.
     types = {}
     for side, view in (("source", matches.source), ("target", matches.target)):
-        for name, entries in (
-            (side, view.ids),
-            (f"{side}_label", view.labels),
-            (f"{side}_row", ()),
-        ):
-            whole = all(it is None or (type(it) is int and abs(it) < 2**63) for it in entries or ())
-            types[name] = pa.int64() if whole else pa.string()
+        types[side], types[f"{side}_row"] = name_type(view.ids or ()), pa.int64()
+        types[f"{side}_label"] = name_type(view.labels or ())
 
     def column(name: str, cells: list[Any]) -> Any:
-        if (kind := types.get(name, pa.float64())) == pa.string():
-            cells = [None if cell is None else str(cell) for cell in cells]
-        return pa.array(cells, kind)
+        return arrow_names(cells, types[name]) if name in types else pa.array(cells, pa.float64())
 
     typed = (pa.table({name: column(name, it) for name, it in t.items()}) for t in tables)
     first, sink = next(typed), Sink()

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -94,12 +94,7 @@ def _parquet(rows: Rows) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def column(names: Sequence[Label]) -> Any:
-        if all(name is None or _fits_int64(name) for name in names):
-            return pa.array(names, pa.int64())
-        return pa.array([None if name is None else str(name) for name in names], pa.string())
-
-    columns = {title: column(names) for title, names in rows.names.items()}
+    columns = {title: arrow_names(names, name_type(names)) for title, names in rows.names.items()}
     vector = pa.list_(pa.from_numpy_dtype(rows.dtype), rows.width)
     schema = pa.schema({title: it.type for title, it in columns.items()} | {"vector": vector})
     sink = Sink()
@@ -110,6 +105,20 @@ def _parquet(rows: Rows) -> Iterator[bytes]:
             writer.write_table(pa.table([*names, vectors], schema=schema))
             yield sink.drain()
     yield sink.drain()
+
+
+def name_type(names: Iterable[Label]) -> Any:
+    """An Arrow column has one type, so ids or labels are text unless all are whole numbers."""
+    import pyarrow as pa
+
+    return pa.int64() if all(name is None or _fits_int64(name) for name in names) else pa.string()
+
+
+def arrow_names(names: Sequence[Label], kind: Any) -> Any:
+    import pyarrow as pa
+
+    text = kind == pa.string()
+    return pa.array([None if it is None else str(it) for it in names] if text else names, kind)
 
 
 def _fits_int64(name: Label) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cospace_app.readers import names
-from cospace_app.readers.columns import Column
-from cospace_app.readers.roles import Entries, Roles
+from cospace_app.readers.columns import Column, Entries
+from cospace_app.readers.roles import Roles
 from cospace_app.readers.source import Reading, Source, listing, quoted
 from cospace_core.data.table import Id, Label, Table
 from cospace_core.numerics.arrays import Array, Matrix

@@ -2,10 +2,10 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median_high
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
@@ -80,6 +80,15 @@ class Column:
     @property
     def title(self) -> str:
         return self.path or self.name or str(self.position)
+
+
+# All the entries of a column that is not in the bulk.
+Entries: TypeAlias = Callable[[Column], list[Any]]
+
+
+def without(columns: Sequence[Column], others: Iterable[Column]) -> list[Column]:
+    positions = {column.position for column in others}
+    return [column for column in columns if column.position not in positions]
 
 
 def kind_of(cell: str) -> Kind:

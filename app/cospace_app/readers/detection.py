@@ -87,9 +87,7 @@ def detect_format(source: Source) -> Format:
         if re.match(pattern, start):
             raise _unsupported(source, kind)
     ending = source.ending
-    by_ending = next(
-        (format for format, known in _ENDINGS.items() if ending in known.split()), None
-    )
+    by_ending = next((it for it, known in _ENDINGS.items() if ending in known.split()), None)
     if by_ending in (None, "vec") and (vectors := _word_vector_format(start, ending)):
         return vectors
     if by_ending is None and _GLOVE.match(start) and not _asks_for_columns(source):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from cospace_app.readers.detection import detect_format
 from cospace_app.readers.finishing import finish, transposed
-from cospace_app.readers.options import Format, ReadLimits, ReadOptions, ReadReport
+from cospace_app.readers.options import ROLE_OPTIONS, Format, ReadLimits, ReadOptions, ReadReport
 from cospace_app.readers.source import Reading, Source, listing, shorten
 from cospace_core.data.table import Table
 from cospace_core.errors import InputError
@@ -28,7 +28,7 @@ class _Reader(NamedTuple):
     streams: bool = False
 
 
-_ROLES = "key id_column label_column weight_column group_column"
+_ROLES = " ".join(["key", *ROLE_OPTIONS])
 _NAMED = f"{_ROLES} transpose"
 _COLUMNS = f"{_ROLES} ignore_columns pairs decimal"
 _GRID = f"{_COLUMNS} header skip_rows"

@@ -13,6 +13,9 @@ Format = Literal[
     "pdb", "mmcif", "ply", "obj", "off",
 ]  # fmt: skip
 
+# The options that give one column, or one array, a role beside the values.
+ROLE_OPTIONS = ("id_column", "label_column", "weight_column", "group_column")
+
 
 class ReadOptions(Options):
     """Every field is optional: an ordinary file needs none.

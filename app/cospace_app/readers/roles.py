@@ -5,22 +5,24 @@ It keeps the others as written, and `assign_roles` judges them by all of their r
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations, pairwise, permutations
-from typing import Any, TypeAlias
+from itertools import combinations, permutations
 
 from cospace_app.readers import names
-from cospace_app.readers.columns import NUMERIC, Column
+from cospace_app.readers.columns import NUMERIC, Column, Entries, without
+from cospace_app.readers.keys import (
+    choose_ids,
+    is_index,
+    keys_and_labels_by_name,
+    numbered_from,
+    numbers_the_rows,
+    repeats,
+)
+from cospace_app.readers.options import ROLE_OPTIONS
 from cospace_app.readers.source import Source, listing, quoted
 
-# All the entries of a column that is not in the bulk.
-Entries: TypeAlias = Callable[[Column], list[Any]]
-
-_OPTIONS = ("id_column", "label_column", "weight_column", "group_column", "key")
 _WIDEST_EDGE_LIST = 6
-# Fewer whole numbers than this may well rise, or fill a range, by chance.
-_ROWS_TO_SHOW_A_KEY = 8
 _BESIDE_POINTS = ({"r", "g", "b"}, {"red", "green", "blue"}, {"nx", "ny", "nz"})
 # A column of these is neither numbers nor names, and must not be dropped as text.
 _DECORATED_NUMBER = re.compile(
@@ -65,9 +67,9 @@ def bulk_columns(source: Source, columns: Sequence[Column]) -> list[Column]:
 
 def plain_numbers(source: Source, columns: Sequence[Column]) -> list[Column]:
     """The columns of numbers whose names, and the options, suggest nothing else."""
-    free = _without(columns, filter(_is_index, columns))
+    free = without(columns, filter(is_index, columns))
     ends = _named_ends(free) or (free[:2] if source.options.pairs else [])
-    numbers = [it for it in _without(free, ends) if it.kind in ("whole", "real")]
+    numbers = [it for it in without(free, ends) if it.kind in ("whole", "real")]
     return [column for column in numbers if not names.suggests_role(column.name or "")]
 
 
@@ -76,31 +78,33 @@ def assign_roles(
 ) -> Roles:
     given, free = _set_aside(source, columns)
     alone = list(bulk) if given.pop("key", None) or (bulk and bulk[0].kind == "vector") else []
-    indexes = [it for it in _without(free, bulk) if _is_index(it) and len(columns) > 1]
-    free = _without(free, [*indexes, *alone])
-    numbering = {it: _numbered_from(it, entries(it)) for it in indexes}
+    indexes = [it for it in without(free, bulk) if is_index(it) and len(columns) > 1]
+    free = without(free, [*indexes, *alone])
+    numbering = {it: numbered_from(it, entries(it)) for it in indexes}
     indexes = [column for column in indexes if numbering[column] is None]
     if not alone and (paired := _paired(source, free, entries)):
         return replace(paired, given=given)
 
-    keys, labels = _named(source, _without(free, bulk), indexes, bool(alone), free, entries)
-    free = _without(free, keys + labels)
+    keys, labels = keys_and_labels_by_name(
+        source, without(free, bulk), indexes, bool(alone), free, entries
+    )
+    free = without(free, keys + labels)
     first = _first(columns)
     if (
-        first in _without(free, bulk)
+        first in without(free, bulk)
         and first.kind != "vector"
-        and _is_key(source, first, free + alone, entries)
+        and numbers_the_rows(source, first, free + alone, entries)
     ):
-        numbering[first] = _numbered_from(first, entries(first))
+        numbering[first] = numbered_from(first, entries(first))
         # A database's export numbers its rows from 1, and those numbers are its keys.
         if numbering[first] is None or (alone and numbering[first] == 1):
             indexes.append(first)
         free.remove(first)
     texts = [column for column in free if column.kind == "text"]
-    if source.options.id_column is None and (ids := _choose_ids(keys, indexes, texts, entries)):
+    if source.options.id_column is None and (ids := choose_ids(keys, indexes, texts, entries)):
         given["id_column"] = ids
-    others = _without([*indexes, *texts], given.values())
-    classes = [it for it in others if it.kind == "text" and _repeats(entries(it))]
+    others = without([*indexes, *texts], given.values())
+    classes = [it for it in others if it.kind == "text" and repeats(entries(it))]
     classes = [column for column in classes if len(set(entries(column))) > 1]
     if source.options.label_column is None and (labels or len(classes) == 1):
         given["label_column"] = min(labels, key=_label_rank) if labels else classes.pop()
@@ -116,13 +120,8 @@ def assign_roles(
     return Roles(values, given, (), (), categories, None if "id_column" in given else start)
 
 
-def _without(columns: Sequence[Column], others: Iterable[Column]) -> list[Column]:
-    positions = {column.position for column in others}
-    return [column for column in columns if column.position not in positions]
-
-
 def _first(columns: Sequence[Column]) -> Column | None:
-    return next((it for it in columns if it.kind != "empty" and not _is_index(it)), None)
+    return next((it for it in columns if it.kind != "empty" and not is_index(it)), None)
 
 
 def _set_aside(source: Source, columns: Sequence[Column]) -> tuple[dict[str, Column], list[Column]]:
@@ -140,31 +139,11 @@ def _set_aside(source: Source, columns: Sequence[Column]) -> tuple[dict[str, Col
         complaint = f"has no column {quoted(name)}. Set `{option}` from {titles}."
         raise source.error("bad_read_option", complaint)
 
-    wanted = {option: getattr(source.options, option) for option in _OPTIONS}
+    wanted = {option: getattr(source.options, option) for option in (*ROLE_OPTIONS, "key")}
     given = {key: find(key, name) for key, name in wanted.items() if name and name != "none"}
     listed = (source.options.ignore_columns or "").split(",")
     ignored = [find("ignore_columns", it) for it in listed if it.strip() not in ("", "none")]
-    return given, _without(columns, [*given.values(), *ignored])
-
-
-def _is_index(column: Column) -> bool:
-    """Whether this is the index that pandas or R wrote beside the data."""
-    return column.is_index or (column.kind == "whole" and names.is_index_name(column.name or ""))
-
-
-def _numbered_from(column: Column, entries: list[Any]) -> int | None:
-    """Row numbers are no ids: R's start at 1 and pandas' at 0, so they would join wrongly."""
-    # A data frame's own index starts at 1 only if someone made it so.
-    first = str(entries[0]).removesuffix(".0")
-    if first not in (("0",) if column.is_index and column.typed else ("0", "1")):
-        return None
-    numbers = names.as_written(list(map(str, entries)))
-    return int(first) if numbers == list(range(int(first), int(first) + len(entries))) else None
-
-
-def _repeats(entries: list[Any]) -> bool:
-    """Whether they are classes. A list of words may hold a few twice, and still name its rows."""
-    return 4 * len(set(entries)) <= 3 * len(entries)
+    return given, without(columns, [*given.values(), *ignored])
 
 
 def _named_ends(free: list[Column]) -> list[Column]:
@@ -182,15 +161,14 @@ def _paired(source: Source, free: list[Column], entries: Entries) -> Roles | Non
         return long
     pair = ends or free[:2]
     texts = [column.kind == "text" for column in pair]
-    rest = [column for column in _without(free, pair) if column.kind != "empty"]
+    rest = [column for column in without(free, pair) if column.kind != "empty"]
     numbers = [column for column in rest if column.kind in NUMERIC]
     if wanted is None and ends and not any(texts):
         return Roles([column for column in free if column.kind in NUMERIC])
     if wanted is None and len(pair) == 2:
         weighted = len(numbers) == 1 and not names.is_label_name(pair[1].name or "")
-        weighted &= not names.is_id_name(pair[0].name or "", numbers=True) or names.is_id_name(
-            pair[1].name or ""
-        )
+        keyed = names.is_id_name(pair[0].name or "", numbers=True)
+        weighted &= not keyed or names.is_id_name(pair[1].name or "")
         wanted = bool(ends) or (all(texts) and (weighted or not rest))
         if wanted:
             _refuse_lost_numbers(source, pair, free)
@@ -205,7 +183,7 @@ def _long(free: list[Column], entries: Entries) -> Roles | None:
         if column.kind == "text"
         or (column.kind == "whole" and names.is_key_name(column.name or ""))
     ]
-    numbers = [column for column in _without(free, naming) if column.kind in NUMERIC]
+    numbers = [column for column in without(free, naming) if column.kind in NUMERIC]
     if len(numbers) != 1 or len(free) > _WIDEST_EDGE_LIST:
         return None
     for pivot in combinations(naming, 2):
@@ -219,102 +197,6 @@ def _long(free: list[Column], entries: Entries) -> Roles | None:
             turned = [names.is_key_name(it.name or "") for it in pivot] == [False, True]
             return Roles(numbers, pivot=pivot[::-1] if turned else pivot)
     return None
-
-
-def _named(
-    source: Source,
-    kept: list[Column],
-    indexes: list[Column],
-    vectors: bool,
-    free: list[Column],
-    entries: Entries,
-) -> tuple[list[Column], list[Column]]:
-    """The columns whose names say that they are keys, and that they are labels."""
-    indexed = any(column.kind == "text" for column in indexes)
-
-    def is_key(column: Column) -> bool:
-        name, written = column.name or "", column.kind == "text"
-        if column.kind not in ("whole", "real", "text") or not names.suggests_role(name):
-            return False
-        if written or names.is_qualified_key(name):
-            return names.is_id_name(name) or (not written and not _measures(name, entries(column)))
-        # Genes are called IDS and pk, and a column of numbers called `words` counts them.
-        distinct = len(set(entries(column))) == len(entries(column))
-        if names.is_id_name(name, numbers=True):
-            return not indexed and (distinct or name.lower() == "id")
-        whole = column.kind == "whole" and names.is_key_name(name)
-        return whole and column is free[0] and not indexed and (distinct or not _like_edges(free))
-
-    def is_label(column: Column) -> bool:
-        name = column.name or ""
-        if not names.is_label_name(name) and name.lower() != "target":
-            return False
-        return column.kind == "text" or (
-            column.kind in ("whole", "real") and names.are_whole(entries(column))
-        )
-
-    keys = list(filter(is_key, kept))
-    labels = list(filter(is_label, _without(kept, keys)))
-    rest = [column.kind for column in _without(free, keys + labels)]
-    if not vectors and not NUMERIC.intersection(rest) and rest.count("text") < 2:
-        keys, labels = ([it for it in found if it.kind == "text"] for found in (keys, labels))
-    return (
-        [] if source.options.id_column == "none" else keys,
-        [] if source.options.label_column == "none" else labels,
-    )
-
-
-def _measures(name: str, entries: list[Any]) -> bool:
-    return not names.are_whole(entries) and len(set(entries)) < len(entries)
-
-
-def _like_edges(free: list[Column]) -> bool:
-    """Two columns of whole numbers, perhaps with weights, are edges or anchors."""
-    kinds = [column.kind for column in free if column.kind in NUMERIC]
-    return len(kinds) <= 3 and kinds[:2] == ["whole", "whole"]
-
-
-def _is_key(source: Source, column: Column, free: list[Column], entries: Entries) -> bool:
-    """Whether a first column of whole numbers, whatever its name, shows that it numbers rows."""
-    others = [it for it in _without(free, [column]) if it.kind in NUMERIC]
-    vectors = any(it.kind == "vector" for it in others)
-    if source.options.id_column or column.kind not in NUMERIC or _like_edges(free):
-        return False
-    if (len(others) < 2 and not vectors and column.name is None) or not others:
-        return False
-    numbers = names.as_written(list(map(str, entries(column))))
-    rows = len(numbers)
-    if not isinstance(numbers[0], int) or len(set(numbers)) < rows:
-        return False
-    if vectors and column.name is None:
-        return True
-    # A square table's first column holds distances, which along a path count up too.
-    if rows == len(others) + 1 or (column.name or "").lower() == "x":
-        return False
-    if rows >= 5 and numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + rows)):
-        return True
-    if rows < _ROWS_TO_SHOW_A_KEY:
-        return False
-    low, high = min(numbers), max(numbers)
-    measured = vectors or all(it.kind == "real" for it in others)
-    # Ages and positions on a grid may be sorted too, but they are small and start anywhere.
-    rises = all(a < b for a, b in pairwise(numbers)) and (low >= 100 or 0 <= low < 10)
-    in_order = (rises or high - low < 1.25 * rows) and (low >= 100 or len(others) > 2 or vectors)
-    long_codes = len(str(low)) == len(str(high)) > 5
-    return (in_order and (measured or column.name is not None)) or (long_codes and measured)
-
-
-def _choose_ids(
-    keys: list[Column], indexes: list[Column], texts: list[Column], entries: Entries
-) -> Column | None:
-    """The first that does not repeat. A column of ids that does is for the job to refuse."""
-    # In the output of a batch of requests, `id` is the service's and `custom_id` the user's.
-    keys = sorted(keys, key=lambda it: (it.name != "custom_id", it.title.lower() != "id"))
-    if len(keys) > 1:
-        keys.sort(key=lambda it: -len(set(entries(it))))
-    spare = sorted([*indexes, *texts], key=lambda column: column.kind != "text")
-    distinct = (column for column in [*keys, *spare] if not _repeats(entries(column)))
-    return next(distinct, next((it for it in keys if names.is_id_name(it.name or "")), None))
 
 
 def _label_rank(column: Column) -> bool:

@@ -19,12 +19,9 @@ def read_hdf5(source: Source) -> Reading:
         arrays = list_arrays(source, file)
         if counts := [name for name in arrays if f"{name}/barcodes" in arrays]:
             key = source.options.key or counts[0]
-            genes = next(
-                (it for it in (f"{key}/gene_names",) if it in arrays), f"{key}/features/name"
-            )
-            return read_named(
-                source, arrays, key if len(counts) == 1 else None, f"{key}/barcodes", genes
-            )
+            genes = f"{key}/gene_names" if f"{key}/gene_names" in arrays else f"{key}/features/name"
+            default = key if len(counts) == 1 else None
+            return read_named(source, arrays, default, f"{key}/barcodes", genes)
         if not any(name.startswith("obs/") for name in arrays):
             format = "mat" if source.start(6) == b"MATLAB" else "hdf5"
             return read_named(source, arrays).adding(format=format)
@@ -33,9 +30,8 @@ def read_hdf5(source: Source) -> Reading:
         genes = index_of(file, frame) if key in arrays and not key.startswith("obs") else ""
         arrays = {n: it for n, it in arrays.items() if n.startswith(_ANNDATA_PARTS) or n == genes}
         default = "X" if "X" in arrays else None
-        return read_named(source, arrays, default, index_of(file, "obs"), genes).adding(
-            format="h5ad"
-        )
+        reading = read_named(source, arrays, default, index_of(file, "obs"), genes)
+        return reading.adding(format="h5ad")
 
 
 def open_hdf5(source: Source) -> Any:
@@ -63,10 +59,7 @@ def list_arrays(source: Source, file: Any) -> dict[str, Stored]:
     for name in links:
         parts = name.split("/")
         inside_array = any("/".join(parts[:end]) in arrays for end in range(1, len(parts)))
-        beside_counts = parts[-1] in ("barcodes", "gene_names") or parts[-2:] == [
-            "features",
-            "name",
-        ]
+        beside_counts = f"/{name}".endswith(("/barcodes", "/gene_names", "/features/name"))
         if (beside_counts or not inside_array) and name[0] != "#" and "__categories" not in parts:
             arrays |= _members(source, name, file.get(name))
     return arrays

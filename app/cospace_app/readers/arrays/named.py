@@ -13,12 +13,12 @@ from cospace_app.readers import names
 from cospace_app.readers.annotation import annotate
 from cospace_app.readers.arrays.matrices import check_matrix, to_values
 from cospace_app.readers.columns import Column
+from cospace_app.readers.options import ROLE_OPTIONS
 from cospace_app.readers.roles import assign_roles
 from cospace_app.readers.source import Reading, Source, listing, quoted
 from cospace_core.data.table import check_lengths
 
 _COLUMN_NAMES = ("column_names", "columns", "feature_names", "var_names")
-_ROLES = ("id_column", "label_column", "weight_column", "group_column")
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def read_named(
     def entries(column: Column) -> list[Any]:
         return load(column.title)[: values.shape[0]]
 
-    given = {option: name for option in _ROLES if (name := _find(source, arrays, option))}
+    given = {option: name for option in ROLE_OPTIONS if (name := _find(source, arrays, option))}
     for name in given.values():
         count = range(prod(arrays[name].shape))
         check_lengths(rows, source.name, **{f"entries in {quoted(name)}": count})

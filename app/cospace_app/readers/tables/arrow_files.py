@@ -29,9 +29,8 @@ def read_parquet(source: Source) -> Reading:
     ]
     reading = {"read_dictionary": coded, "pre_buffer": False, "buffer_size": 1 << 20}
     with pq.ParquetFile(source.path, metadata=metadata, **reading) as file:
-        return _read(
-            source, file.schema_arrow, file.iter_batches(size, use_threads=False), metadata.num_rows
-        )
+        batches = file.iter_batches(size, use_threads=False)
+        return _read(source, file.schema_arrow, batches, metadata.num_rows)
 
 
 def read_arrow(source: Source) -> Reading:
@@ -48,12 +47,8 @@ def read_frame(source: Source, frame: Any) -> Reading:
     table = pa.Table.from_pandas(frame.rename(columns=str)) if pandas else pa.table(frame)
     size = _batch_rows(source, table.num_columns, table.nbytes // max(1, 4 * table.num_rows))
     parts = (table.slice(start, size).combine_chunks() for start in range(0, table.num_rows, size))
-    return _read(
-        source,
-        table.schema,
-        (part.to_batches()[0] for part in parts if part.num_columns),
-        table.num_rows,
-    )
+    batches = (part.to_batches()[0] for part in parts if part.num_columns)
+    return _read(source, table.schema, batches, table.num_rows)
 
 
 def _batch_rows(source: Source, columns: int, values: int) -> int:
