@@ -22,7 +22,7 @@ _BLOCK_VALUES = 1 << 20
 class Matches:
     """`partners` (n,) holds a row of `target` for each row of `source`, or -1 for none.
 
-    `confidence` and `support` are (n,) too. Results of the first release have no `support`.
+    `confidence` and `support` are (n,) too. Results in store format 1 have no `support`.
     """
 
     source: FittedView

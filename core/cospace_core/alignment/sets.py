@@ -84,7 +84,7 @@ def align_sets(
     names = views[0].name, views[1].name
     if are_two_graphs(views):
         tie = tie_of(anchors, *names)
-        return named(align_graphs(views[0], views[1], options, tie, progress), names)
+        return _named(align_graphs(views[0], views[1], options, tie, progress), names)
     checked = check_sets(views, options, anchors)
     sets = [_Set.of(it, checked.columns.indices.get(it.name), options.seed) for it in checked.views]
     if options.normalize == "auto" and not all(map(is_raw, views)):
@@ -94,7 +94,7 @@ def align_sets(
         (a, b): tie_of(anchors, every[a], every[b]) for a, b in combinations(range(len(sets)), 2)
     }
     if len(sets) == 2:
-        solution = named(align(tables[0], tables[1], options, ties[0, 1], progress), names)
+        solution = _named(align(tables[0], tables[1], options, ties[0, 1], progress), names)
     else:
         solution = align_many(Sets(every, tables, ties, options), progress)
     notes = [hint for it in views if is_raw(it) for hint in input_hints(it.table, it.name)]
@@ -102,7 +102,9 @@ def align_sets(
     return _restored(solution, sets, notes)
 
 
-def named(solution: Solution[AlignmentReport], names: tuple[str, str]) -> Solution[AlignmentReport]:
+def _named(
+    solution: Solution[AlignmentReport], names: tuple[str, str]
+) -> Solution[AlignmentReport]:
     """A solution for `source` and `target`, under these names, with each one's verdict."""
     new = dict(zip(("source", "target"), names, strict=True))
     if names == ("source", "target"):

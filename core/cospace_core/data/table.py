@@ -73,6 +73,10 @@ class Table:
         weights[weights < 1e-12] = 0
         return np.asarray(weights / weights.sum())
 
+    def weighted_rows(self) -> Array:
+        """The numbers of the rows that have any weight."""
+        return np.flatnonzero(self.shares_of_weight())
+
 
 def with_row_names(tables: Sequence[Table]) -> list[Table]:
     """Make ids of a table's row numbers, if another table's ids are some of those numbers.

@@ -11,6 +11,7 @@ from pydantic import Field, StrictInt, StrictStr, ValidationError
 
 from cospace_core.data.names import VIEW_NAME, Metric
 from cospace_core.errors import InputError
+from cospace_core.model.file_checks import check_view_arrays, damaged, width_of
 from cospace_core.model.fitted import FittedView, Model
 from cospace_core.model.maps import Dissimilarities, Landmarks, Residual, ViewMap
 from cospace_core.numerics.arrays import Array
@@ -112,16 +113,16 @@ def read_model(file: IO[bytes], max_bytes: int) -> Model:
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError) as error:
-        raise _damaged(f"it is not a readable .npz file ({str(error)[:200]})") from error
-    dimension = _width(arrays[f"{next(iter(meta['views']))}.embedding"])
+        raise damaged(f"it is not a readable .npz file ({str(error)[:200]})") from error
+    dimension = width_of(arrays[f"{next(iter(meta['views']))}.embedding"])
     for name, described in meta["views"].items():
         own = {part: arrays[f"{name}.{part}"] for part in _parts(described)}
-        _check_view(name, described, own, dimension)
+        check_view_arrays(name, described, own, dimension)
     model = unpack_model(meta, arrays)
     ids = [view.ids for view in model.views.values() if view.ids is not None]
     joined = model.kind == "embedding" and len(ids) == len(model.views)
     if joined and any(len(set(map(str, names))) < len(names) for names in ids):
-        raise _damaged("a view repeats an id")
+        raise damaged("a view repeats an id")
     return model
 
 
@@ -194,7 +195,7 @@ def _unpack_view(name: str, meta: Mapping[str, Any], arrays: Mapping[str, Array]
 
 def _unpack_map(meta: Mapping[str, Any], own: Mapping[str, Array]) -> ViewMap:
     if "mean" not in own:
-        return ViewMap.absent(_width(own["embedding"]))
+        return ViewMap.absent(width_of(own["embedding"]))
     distances: Dissimilarities | Landmarks | None = None
     if "training_rows" in own:
         distances = Dissimilarities(own["training_rows"], meta["cap"], meta["beyond"])
@@ -240,7 +241,7 @@ def _read_meta(text: bytes) -> dict[str, Any]:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, (_META, *first["loc"])))
-        raise _damaged(f"{place[:200]}: {first['msg']}") from error
+        raise damaged(f"{place[:200]}: {first['msg']}") from error
 
 
 class _Version(Options, extra="ignore"):
@@ -249,11 +250,11 @@ class _Version(Options, extra="ignore"):
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
     if f"{name}.npy" not in archive.namelist():
-        raise _damaged(f"it has no array {name}")
+        raise damaged(f"it has no array {name}")
     with archive.open(f"{name}.npy") as entry:
         shape, fortran, dtype = read_npy_header(entry)
         if dtype.kind not in "fiu":
-            raise _damaged(f"{name} holds {dtype}, not numbers")
+            raise damaged(f"{name} holds {dtype}, not numbers")
         # Reading what is there, not what the header claims, bounds the memory.
         return np.frombuffer(entry.read(), dtype).reshape(shape, order="F" if fortran else "C")
 
@@ -263,61 +264,3 @@ def read_npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[An
     if np.lib.format.read_magic(file) == (1, 0):
         return np.lib.format.read_array_header_1_0(file)
     return np.lib.format.read_array_header_2_0(file)
-
-
-def _check_view(
-    name: str, meta: Mapping[str, Any], arrays: Mapping[str, Array], dimension: int
-) -> None:
-    rows, inputs = _length(arrays["embedding"]), _length(arrays.get("mean"))
-    columns = _width(arrays["landmarks"]) if "landmarks" in arrays else inputs
-    shapes = {
-        "embedding": (rows, dimension),
-        "mean": (inputs,),
-        "projection": (inputs, dimension),
-        "inverse": (dimension, inputs),
-        "training_rows": (inputs,),
-        "landmarks": (inputs, columns),
-        "imputer.mean": (columns,),
-        "imputer.loadings": (columns, _width(arrays.get("imputer.loadings"))),
-        "imputer.noise": (columns,),
-    }
-    shapes |= {f"crowding.{other}": (rows,) for other in meta["crowding"]}
-    for piece, outputs in (("residual", dimension), ("inverse_residual", inputs)):
-        bumps, rank = (_length(arrays.get(f"{piece}.{part}")) for part in ("widths", "axes"))
-        seen = _width(arrays.get(f"{piece}.basis"))
-        sizes = (dimension, seen), (bumps, seen), (bumps,), (bumps, rank), (rank, outputs)
-        shapes |= zip(_piece_parts(piece), sizes, strict=True)
-    for part, array in arrays.items():
-        if array.shape != shapes[part] or not (dimension if part == "embedding" else array.size):
-            raise _damaged(f"{name}.{part} has shape {array.shape}, which does not fit the rest")
-        _check_values(f"{name}.{part}", array, rows or inputs)
-    for field in ("ids", "labels"):
-        if meta[field] is not None and len(meta[field]) != rows:
-            raise _damaged(f"{name} has {rows} rows but {len(meta[field])} {field}")
-    columns = (rows or inputs) if "training_rows" in arrays else columns
-    if meta["column_names"] is not None and len(meta["column_names"]) != columns:
-        raise _damaged(f"{name} has {columns} columns but {len(meta['column_names'])} column_names")
-
-
-def _check_values(name: str, array: Array, rows: int) -> None:
-    if name.endswith(".training_rows") and ".crowding." not in name:
-        if array.dtype.kind == "f" or array.min() < 0 or array.max() >= rows:
-            raise _damaged(f"{name} must hold row numbers below {rows}")
-    elif array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
-        raise _damaged(f"{name} must hold finite float32 or float64 numbers")
-    elif name.endswith(("residual.widths", "imputer.noise")) and array.min() <= 0:
-        raise _damaged(f"{name} must be positive")
-
-
-def _length(array: Array | None) -> int:
-    return len(array) if array is not None and array.ndim else 0
-
-
-def _width(array: Array | None) -> int:
-    return int(array.shape[-1]) if array is not None and array.ndim else 0
-
-
-def _damaged(cause: str) -> InputError:
-    return InputError(
-        "bad_model_file", f"This is not a usable model file: {cause}. Download the model again."
-    )

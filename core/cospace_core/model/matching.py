@@ -26,7 +26,7 @@ _HUB_PAIRS = 10**9
 _FEWEST_HUB_ROWS = 2000
 
 
-class Matches(NamedTuple):
+class Ranking(NamedTuple):
     """For each query, its best rows and their scores (n, k), best first, and its support (n,)."""
 
     indices: Array
@@ -62,19 +62,19 @@ class Matcher:
         self._crowding, self._support = crowding, support
         self._index = Index(corpus, None if crowding is None else crowding / 2)
 
-    def search(self, queries: Array, k: int) -> Matches:
+    def search(self, queries: Array, k: int) -> Ranking:
         """Exact, and no query's answer depends on the others."""
         if self._crowding is None:
             indices, scores = self._index.nearest(queries, k, exact=True)
             distances = np.sqrt(-scores)
-            return Matches(indices, -distances, self._support.of(queries, distances[:, 0]))
+            return Ranking(indices, -distances, self._support.of(queries, distances[:, 0]))
         indices, scores = self._index.nearest(queries, max(k, _NEIGHBORHOOD), exact=True)
         # The query's own term orders nothing, so its best matches stand in for its nearest rows.
         first = slice(None), slice(_NEIGHBORHOOD)
         squares = (self._crowding[indices[first]] / 2 - scores[first]).clip(0)
         scores += squares.mean(axis=1, keepdims=True) / 2
         supports = self._support.of(queries, np.sqrt(squares.min(axis=1)))
-        return Matches(indices[:, :k], scores[:, :k], supports)
+        return Ranking(indices[:, :k], scores[:, :k], supports)
 
 
 def crowding_among(corpus: Array, others: Array) -> Array:

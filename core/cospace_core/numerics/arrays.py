@@ -39,6 +39,12 @@ def unit_rows(rows: Array) -> Array:
     return scaled
 
 
+def neighbor_matrix(found: Array, columns: int) -> csr_array:
+    """(m, columns), with 1 at each of the k columns that a row of `found` (m, k) lists."""
+    starts = np.arange(0, found.size + 1, found.shape[1])
+    return csr_array((np.ones(found.size), found.ravel(), starts), (len(found), columns))
+
+
 def column_signs(vectors: Array) -> Array:
     """The signs that make each column's largest entry positive, so that refits agree."""
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]

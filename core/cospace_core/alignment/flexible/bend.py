@@ -29,9 +29,8 @@ def bend(
     it has an entry. With two views, the second is the one that stays.
     """
     views = dict(model.views)
-    taught = {name: np.arange(len(view.embedding)) for name, view in views.items()} | dict(
-        rows or {}
-    )
+    taught = {name: np.arange(len(view.embedding)) for name, view in views.items()}
+    taught.update(rows or {})
     order = _most_central_first(views)
     for place, name in enumerate(order[1:], 1):
         if (view := views[name]).map.is_absent:

@@ -11,13 +11,14 @@ import numpy as np
 
 from cospace_core.alignment.flexible.bumps import Bumps
 from cospace_core.alignment.flexible.pairing import mutual_neighbors, pulls, transport_plan
+from cospace_core.alignment.spacing import distances_to, gaps_to
 from cospace_core.model.maps import Residual
 from cospace_core.model.support import spacing, support
 from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, unit_rows
 from cospace_core.numerics.index import Index
 from cospace_core.numerics.parallel import parallel_map
 
-Pairing = Callable[[Array, Array, int], Matrix]
+PairRows = Callable[[Array, Array, int], Matrix]
 
 # The correction is learnt from this many rows a side, and its coarse start from this many.
 _ROWS, _COARSE_ROWS = 3000, 400
@@ -67,7 +68,7 @@ class _Problem:
         moved = self.x + correction.correction(self.x)
         return unit_rows(moved) if self.unit else moved
 
-    def solve(self, stiffness: Stiffness, pairing: Pairing = mutual_neighbors) -> Residual:
+    def solve(self, stiffness: Stiffness, pairing: PairRows = mutual_neighbors) -> Residual:
         bumps, at = Bumps(self.x, stiffness.width, self.unit), self.start
         tied = ~np.isnan(self.known[:, 0])
         moves, weights = np.zeros(self.x.shape), np.ones(len(self.x))
@@ -103,7 +104,7 @@ def find_correction(x: Array, y: Array, pairs: Array, unit: bool, seed: int = 0)
 
     def log_gaps(at: Array, rows: Array) -> Array:
         squares = squared_lengths(at - whole.known[rows])
-        squares = np.where(np.isnan(squares), -others.nearest(at, 1).scores[:, 0], squares)
+        squares = np.where(np.isnan(squares), gaps_to(at, others), squares)
         return np.asarray(np.log(squares + 1e-10 * whole.y.var(axis=0).sum()) / 2)
 
     def test(trial: tuple[_Problem, Stiffness, float]) -> Array:
@@ -135,7 +136,7 @@ def _both_gain(problem: _Problem, stiffness: Stiffness) -> bool:
         return True
     tested, taught = problem.y[::3], np.delete(problem.y, np.s_[::3], axis=0)
     moved = problem.moved(replace(problem, y=taught).solve(stiffness))
-    before, after = (-Index(x).nearest(tested, 3).scores.sum(axis=1) for x in (problem.x, moved))
+    before, after = (distances_to(tested, x, 3)[1].sum(axis=1) for x in (problem.x, moved))
     return _gains(np.log((before + 1e-300) / (after + 1e-300)) / 2)
 
 
@@ -164,7 +165,7 @@ def _trials(whole: _Problem) -> Iterator[tuple[_Problem, Stiffness, float]]:
         return
     # A plan can bring a part from afar, and would as gladly bring one that has no counterpart.
     # So it counts only if points then land on points.
-    apart = np.median(-Index(whole.y).nearest(whole.y[:_ROWS], 2).scores[:, 1]) + 1e-300
+    apart = np.median(distances_to(whole.y[:_ROWS], whole.y, 2)[1][:, 1]) + 1e-300
     landed = np.log(_LANDED) + np.log(apart) / 2
     for problem, pairing, bar in (
         (supported, mutual_neighbors, np.inf),
@@ -187,9 +188,9 @@ def _lie_apart(x: Array, y: Array) -> bool:
     count = min(len(x), len(y), _COARSE_ROWS * 3)
 
     def excess(own: Array, other: Array) -> Array:
-        across = Index(other[1:count]).nearest(own[:count], 3).scores.sum(axis=1)
-        within = Index(own[:count]).nearest(own[:count], 4).scores.sum(axis=1)
-        return np.asarray(np.log((across - 1e-300) / (within - 1e-300)) / 2)
+        across = distances_to(own[:count], other[1:count], 3)[1].sum(axis=1)
+        within = distances_to(own[:count], own[:count], 4)[1].sum(axis=1)
+        return np.asarray(np.log((across + 1e-300) / (within + 1e-300)) / 2)
 
     return _gains(np.concatenate([excess(x, y), excess(y, x)]))
 
@@ -199,8 +200,7 @@ def _annealed(neighbors: float, rounds: int) -> list[int]:
 
 
 def has_support(rows: Array, others: Array, reach: float) -> Array:
-    distances = np.sqrt(-Index(others).nearest(rows, 1).scores[:, 0])
-    return np.asarray(support(distances, reach) >= 0.5)
+    return np.asarray(support(np.sqrt(gaps_to(rows, others)), reach) >= 0.5)
 
 
 def _gains(gains: Array) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.numerics.arrays import Array, Matrix
+from cospace_core.numerics.arrays import Array, Matrix, neighbor_matrix
 from cospace_core.numerics.index import mutual_nearest
 from cospace_core.numerics.neighbors import nearest
 from cospace_core.transport.dense import sinkhorn
@@ -15,13 +15,9 @@ _ITERATIONS = 30
 
 def mutual_neighbors(x: Array, y: Array, k: int) -> Matrix:
     """1 where each row is among the other's k nearest (Haghverdi et al., Nat. Biotechnol. 2018)."""
-
-    def links(found: Array, columns: int) -> csr_array:
-        starts = np.arange(0, found.size + 1, found.shape[1])
-        return csr_array((np.ones(found.size), found.ravel(), starts), (len(found), columns))
-
     forward, backward = mutual_nearest(x, y, k)
-    return csr_array(links(forward.indices, len(y)).multiply(links(backward.indices, len(x)).T))
+    of_x, of_y = neighbor_matrix(forward.indices, len(y)), neighbor_matrix(backward.indices, len(x))
+    return csr_array(of_x.multiply(of_y.T))
 
 
 def transport_plan(x: Array, y: Array, k: int) -> Matrix:

@@ -7,11 +7,12 @@ import numpy as np
 
 from cospace_core.alignment.correspondence import couple
 from cospace_core.alignment.flexible.bend import bend
+from cospace_core.alignment.many.cycles import Cycle, cycles
 from cospace_core.alignment.many.joint import generalized_cca
 from cospace_core.alignment.many.links import Sets, find_links
 from cospace_core.alignment.many.reporting import Placed, report
 from cospace_core.alignment.many.shapes import generalized_procrustes
-from cospace_core.alignment.many.tree import Cycle, Tree, cycles
+from cospace_core.alignment.many.tree import Tree
 from cospace_core.alignment.report import AlignmentReport
 from cospace_core.alignment.samples import DOUBLE_PRECISION_COLUMNS
 from cospace_core.model.fitted import Model, fit_view
@@ -78,9 +79,8 @@ def _placed(sets: Sets, tree: Tree, maps: Mapping[int, ViewMap]) -> Placed:
             it.apply(table.values, dtype) for it, table in zip(whole, sets.tables, strict=True)
         ]
     spread = float(np.sqrt(thinned(points[tree.root], 4000).var(axis=0).sum()))
-    return Placed(
-        model, whole, points, spread if tree.keeps_shape(*tree.members) and spread else 1.0
-    )
+    unit = spread if tree.keeps_shape(*tree.members) and spread else 1.0
+    return Placed(model, whole, points, unit)
 
 
 def _bent(sets: Sets, tree: Tree, model: Model) -> Model:
@@ -90,10 +90,7 @@ def _bent(sets: Sets, tree: Tree, model: Model) -> Model:
         for (a, b), pairs in sets.anchors.items()
         if {a, b} <= set(names)
     }
-    rows = {
-        name: np.flatnonzero(sets.tables[view].shares_of_weight()) for view, name in names.items()
-    }
+    rows = {name: sets.tables[view].weighted_rows() for view, name in names.items()}
     members = replace(model, views={name: model.views[name] for name in names.values()})
-    return replace(
-        model, views={**model.views, **bend(members, known, rows, sets.options.seed).views}
-    )
+    bent = bend(members, known, rows, sets.options.seed)
+    return replace(model, views={**model.views, **bent.views})

@@ -153,7 +153,7 @@ def _likeliest_first(sets: Sets) -> list[Pair]:
 
 
 def _some_rows(table: Table, options: AlignmentOptions) -> Array:
-    rows = table.values[probes(np.flatnonzero(table.shares_of_weight()))]
+    rows = table.values[probes(table.weighted_rows())]
     normalize = {"unit": unit_length, "log": log_counts}.get(options.normalize, lambda it: it)
     return dense(normalize(rows.astype(np.float32)))
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cospace_core.alignment.correspondence import Correspondence
+from cospace_core.alignment.many.cycles import Cycle
 from cospace_core.alignment.many.links import VERDICTS, Link, Sets
-from cospace_core.alignment.many.tree import Cycle, Tree
+from cospace_core.alignment.many.tree import Tree
 from cospace_core.alignment.moments import paired_axes
 from cospace_core.alignment.report import (
     WIDEST_ROTATION_IN_JSON,
@@ -45,22 +46,14 @@ def report(
     first, names = matches[0], sets.names
     direct = next((link.report for link in links if link.pair == (0, 1)), None)
     base, rank = direct or tree.best_link(1).report, placed.maps[0].projection.shape[1]
-    arrays = {
-        k: v
-        for at in range(len(matches), 0, -1)
-        for k, v in matches[at - 1].arrays((names[0], names[at])).items()
-    }
+    # The first set's arrays are those of its match with the second, which so comes last.
+    arrays: dict[str, Array] = {}
+    for view in range(len(matches), 0, -1):
+        arrays |= matches[view - 1].arrays((names[0], names[view]))
     superposition = None
     if tree.keeps_shape(0, 1):
         superposition, arrays["superposition.rotation"] = _superposition(sets, placed, first)
-    kinds = {link.report.settings.map for link in tree.branches.values() if link.trust} or {
-        base.settings.map
-    }
-    kind = next(
-        it
-        for it in ("flexible", "linear", "similarity", "rigid")
-        if it in {sets.options.map} | kinds
-    )
+    kind = _freest_map(sets, tree, base)
     spreads = [spread_of(table.values, table.shares_of_weight()) for table in sets.tables[:2]]
     quality = _quality(sets, tree, links, closed).model_copy(
         update={
@@ -87,6 +80,13 @@ def report(
         notes=[f"dimension is capped at {rank}, the rank that the sets share."] * (asked > rank),
     )
     return Solution(_with_reach(sets, placed, matches), summary, arrays)
+
+
+def _freest_map(sets: Sets, tree: Tree, base: AlignmentReport) -> str:
+    """Of the kind that was asked for, and those of the links that count."""
+    linked = [link.report.settings.map for link in tree.branches.values() if link.trust]
+    used = {sets.options.map, *(linked or [base.settings.map])}
+    return next(kind for kind in ("flexible", "linear", "similarity", "rigid") if kind in used)
 
 
 def _with_reach(sets: Sets, placed: Placed, matches: Sequence[Correspondence]) -> Model:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from cospace_core.alignment.many.cycles import Cycle
 from cospace_core.alignment.many.links import Link, Pair, Sets
-from cospace_core.alignment.many.tree import Cycle, Tree, carried, followed
+from cospace_core.alignment.many.tree import Tree, carried, followed
 from cospace_core.alignment.scans.similarity import Similarity, fit_similarity
 from cospace_core.model.maps import ViewMap
 from cospace_core.numerics.arrays import Array, thinned
@@ -29,11 +30,8 @@ def generalized_procrustes(
         a, b = pair
         rows, columns = (link.matches if link else thinned(sets.anchors[pair], _ROWS)).T
         x = sets.tables[a].values[rows]
-        goal, y = (
-            (carried(sets, link, a, maps[b]), x)
-            if link
-            else (maps[b], sets.tables[b].values[columns])
-        )
+        goal = carried(sets, link, a, maps[b]) if link else maps[b]
+        y = x if link else sets.tables[b].values[columns]
         ends = maps[a].apply(x, np.float64), goal.apply(y, np.float64)
         asked.extend([(a, b, *ends), (b, a, *ends[::-1])] if len(rows) > 2 else [])
 

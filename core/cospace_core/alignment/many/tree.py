@@ -1,4 +1,4 @@
-"""The most trusted links as a tree, the maps composed along it, and the cycles left over."""
+"""The most trusted links as a tree, and the maps composed along it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,18 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from cospace_core.alignment.many.links import Link, Pair, Sets
+from cospace_core.alignment.many.links import Link, Sets
 from cospace_core.data.table import Table
 from cospace_core.model.maps import ViewMap
 from cospace_core.numerics.arrays import Array, thinned
-from cospace_core.numerics.metrics import partner_ranks
 
 # A regression between two spaces of some hundred axes has settled on this many rows.
 _ROWS = 4000
-# A cycle is broken if this share of rows comes closer than a partner does. Chance gives 0.5.
-# Anchors are allowed more than matches, since no map may be able to bring them together.
-_BROKEN_FOR_MATCHES, _BROKEN_FOR_ANCHORS = 0.1, 0.25
-_MOST_TESTED = 300
 
 
 @dataclass(frozen=True)
@@ -80,8 +75,8 @@ class Tree:
         return maps
 
 
-def some_rows(table: Table, view_map: ViewMap, count: int = _ROWS) -> Array:
-    rows = thinned(np.flatnonzero(table.shares_of_weight()), count)
+def mapped_sample(table: Table, view_map: ViewMap, count: int = _ROWS) -> Array:
+    rows = thinned(table.weighted_rows(), count)
     return view_map.apply(table.values[rows], np.float64)
 
 
@@ -104,7 +99,9 @@ def carried(sets: Sets, link: Link, view: int, goal: ViewMap) -> ViewMap:
         shift = (theirs.mean - goal.mean) @ goal.projection
     else:
         table = sets.tables[link.other(view)]
-        z, wanted = (some_rows(table, replace(it, unit_embedding=False)) for it in (theirs, goal))
+        z, wanted = (
+            mapped_sample(table, replace(it, unit_embedding=False)) for it in (theirs, goal)
+        )
         z, gram = z - (centre := z.mean(axis=0)), np.atleast_2d(np.cov(z.T)) * (len(z) - 1)
         ridge = 1e-6 * np.trace(gram) / len(gram) * np.eye(len(gram))
         matrix = np.linalg.solve(gram + ridge, z.T @ wanted)
@@ -121,43 +118,3 @@ def _column_scaling(first: ViewMap, second: ViewMap) -> Array | None:
     scaling = np.where(used, (a * b).sum(axis=1) / np.where(used, squares, 1), 1)
     alike = np.linalg.norm(a - scaling[:, None] * b) < 1e-4 * np.linalg.norm(a)
     return scaling if alike and scaling.min() > 0 else None
-
-
-@dataclass(frozen=True)
-class Cycle:
-    """A `pair` outside the tree, whose anchors or own `link` test the way round through the tree.
-
-    `error` is the share of rows that the tree's maps put closer than the partner. `views` are
-    those whose branches the cycle runs through.
-    """
-
-    pair: Pair
-    link: Link | None
-    error: float
-    views: set[int]
-
-    @property
-    def broken(self) -> bool:
-        return self.error > (_BROKEN_FOR_MATCHES if self.link else _BROKEN_FOR_ANCHORS)
-
-
-def cycles(
-    sets: Sets, tree: Tree, links: Sequence[Link], maps: Mapping[int, ViewMap]
-) -> list[Cycle]:
-    """A link counts only if it is as trusted as the weakest branch that it would contradict."""
-    searched, found = {link.pair: link for link in links}, []
-    for (a, b), anchors in sets.anchors.items():
-        views = set(tree.path(a)) ^ set(tree.path(b))
-        weakest, link = min(tree.branches[view].trust for view in views), searched.get((a, b))
-        link = link if link and link.trust >= weakest else None
-        pairs = thinned(link.matches if link else anchors, _MOST_TESTED)
-        if len(views) > 1 and weakest > 0 and len(pairs):
-            x, y = (
-                maps[v].apply(sets.tables[v].values[at], np.float64)
-                for v, at in zip((a, b), pairs.T, strict=True)
-            )
-            corpus = np.vstack([y, some_rows(sets.tables[b], maps[b], 2000)])
-            found.append(
-                Cycle((a, b), link, float(partner_ranks(x, corpus).mean() / len(corpus)), views)
-            )
-    return found

@@ -1,9 +1,8 @@
-"""The map from one model to the other, with each setting chosen by held-out recall."""
+"""The map from one model to the other, linear or flexible, and its recall on held-out pairs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,17 +13,12 @@ from cospace_core.alignment.migration.regression import (
     ridge,
     whitening_gains,
 )
-from cospace_core.alignment.migration.retrieval import Mixed, Retrieval, search_scores
-from cospace_core.alignment.migration.space import Space
+from cospace_core.alignment.migration.retrieval import Retrieval, search_scores
+from cospace_core.alignment.migration.space import PrincipalView
 from cospace_core.numerics.arrays import Array
 
-Candidate = TypeVar("Candidate")
-# Of predictions: a power of whitening, a gain, and an offset.
-Shape = tuple[float, float, float]
-
-# Settings are compared on this many pairs, and this many of the held-out ones as queries.
-_TUNED_PAIRS = 2500
-_TUNED_QUERIES = 500
+# Hyperparameters are chosen on this many pairs.
+TUNED_PAIRS = 2500
 # The fit takes the cube of the number of bumps: about 10 s at this many.
 _MOST_BUMPS = 10_000
 # The bumps may take this many times the multiplications of the linear map. Since that also
@@ -32,16 +26,12 @@ _MOST_BUMPS = 10_000
 _COST = 15
 # Bumps that read and write fewer axes than this, for each of the common space's, lose recall.
 _FEWEST_AXES = 1.5
-# The penalties that suit text and captions: the kernel's falls as 1 / pairs.
-_LINEAR_PENALTY, _PENALTY_BY_PAIRS, _WITH_PRIOR = 0.6, 250, 4
 # Under this, float32 cannot factorise the kernel matrix of rows that have near copies.
 _LEAST_PENALTY = 0.02
-# A share of hits within this of a half is fair.
-_FAIR = 0.03
 
 
 @dataclass(frozen=True)
-class Settings:
+class Hyperparameters:
     """`whitening` is a power of the inputs' variances. With `prior`, the fit starts from a map."""
 
     penalty: float
@@ -56,8 +46,8 @@ class Direction:
     `prior` (p, q) is a linear map that the unpaired rows gave.
     """
 
-    source: Space
-    target: Space
+    source: PrincipalView
+    target: PrincipalView
     sources: Array
     targets: Array
     held: int
@@ -110,10 +100,10 @@ class Direction:
     def recalls(self, fit: Regression) -> Array:
         return self.retrieval.recalls(self.index_scores(fit))
 
-    def linear(self, settings: Settings) -> Regression:
+    def linear(self, settings: Hyperparameters) -> Regression:
         return self._from_prior(settings, ridge)
 
-    def flexible(self, settings: Settings) -> Regression:
+    def flexible(self, settings: Hyperparameters) -> Regression:
         """Pairs beyond the bumps that the budget allows go into the linear map it starts from."""
         bumps, axes, rank = self._budget
         own = self.last(bumps) if bumps < len(self.sources) else self
@@ -122,9 +112,9 @@ class Direction:
             prior = ridge(self.x[:-bumps], self.y[:-bumps], 0, gains, 1.0).linear
             own, settings = replace(own, prior=prior), replace(settings, prior=True)
         # Many pairs leave less to guess, and want a lighter penalty than the few that chose it.
-        lighter = settings.penalty * min(_TUNED_PAIRS / bumps, 1)
+        lighter = settings.penalty * min(TUNED_PAIRS / bumps, 1)
         settings = replace(settings, penalty=max(lighter, _LEAST_PENALTY))
-        fit = own._from_prior(settings, lambda *problem: kernel_ridge(*problem, axes))  # type: ignore[call-arg]
+        fit = own._from_prior(settings, partial(kernel_ridge, axes=axes))
         return of_low_rank(fit, own.x, rank)
 
     @cached_property
@@ -139,7 +129,9 @@ class Direction:
         axes = max(min(budget // bumps // 2, common if inputs == common else 2 * common // 3), 1)
         return bumps, axes, max(budget // bumps - axes, 1)
 
-    def _from_prior(self, settings: Settings, regress: Callable[..., Regression]) -> Regression:
+    def _from_prior(
+        self, settings: Hyperparameters, regress: Callable[..., Regression]
+    ) -> Regression:
         gains = whitening_gains(self.source.spreads**2, settings.whitening)
         if not settings.prior or self.prior is None:
             return regress(self.x, self.y, self.held, gains, settings.penalty)
@@ -148,86 +140,3 @@ class Direction:
         fit = regress(self.x, self.y - size * start, self.held, gains, settings.penalty)
         linear, predicted = fit.linear + size * self.prior, fit.predicted + size * start
         return replace(fit, linear=linear, predicted=predicted)
-
-
-def choose_settings(problem: Direction, flexible: bool) -> Settings:
-    """One setting at a time, from those that suit most pairs of models."""
-    small = tuning_problem(problem)
-    fit = small.flexible if flexible else small.linear
-    tried: dict[Settings, Array] = {}
-
-    def recalls(settings: Settings) -> Array:
-        if settings not in tried:
-            tried[settings] = small.recalls(fit(settings))
-        return tried[settings]
-
-    best = usual_settings(small, flexible, prior=False)
-    if problem.prior is not None:
-        best = _best([usual_settings(small, flexible, prior=True), best], recalls)
-    best = _best([replace(best, penalty=best.penalty * f) for f in (1, 0.25, 4)], recalls)
-    return _best([replace(best, whitening=power) for power in (0, 0.1, 0.22)], recalls)
-
-
-def usual_settings(problem: Direction, flexible: bool, prior: bool) -> Settings:
-    """A map to start from leaves less to learn, and so takes a heavier penalty."""
-    penalty = _PENALTY_BY_PAIRS / max(len(problem.sources), 1000) if flexible else _LINEAR_PENALTY
-    return Settings(penalty * (_WITH_PRIOR if prior else 1), prior=prior)
-
-
-def tuning_problem(problem: Direction) -> Direction:
-    return problem.last(_TUNED_PAIRS, min(problem.held, _TUNED_QUERIES))
-
-
-def calibrated(problem: Direction, fit: Regression) -> Regression:
-    """Reshape predictions so that an index of them works best, alone and beside native rows.
-
-    A regression shrinks the axes that it predicts poorly, which whitening undoes. Mapped rows are
-    also more central than native ones, and take too many hits. Moving them away from the mean
-    gives those back, and so does an offset along the axis that queries use least.
-    """
-    variances = fit.predicted.var(axis=0, dtype=np.float64) + 1e-30
-    count = min(len(fit.predicted), 2 * _TUNED_PAIRS)
-    # Some of the held-out pairs may join the index, since they too were predicted unseen.
-    problem = problem.last(count, min(problem.held, _TUNED_QUERIES))
-    sample = Regression(fit.linear[:0], fit.predicted[-count:], fit.influence, fit.misses[:0])
-    unused = np.zeros(len(variances), np.float32)
-    unused[-1] = np.sqrt(variances.sum())
-    tried: dict[Shape, tuple[Array, Mixed]] = {}
-
-    def shaped(fit: Regression, power: float, gain: float, offset: float) -> Regression:
-        return fit.scaled(gain * whitening_gains(variances, power), offset * unused)
-
-    def outcome(shape: Shape) -> tuple[Array, Mixed]:
-        if shape not in tried:
-            scores = problem.index_scores(shaped(sample, *shape))
-            tried[shape] = problem.retrieval.recalls(scores), problem.retrieval.mixed(scores)
-        return tried[shape]
-
-    def merit(shape: Shape) -> float:
-        recalls, mixed = outcome(shape)
-        unfair = max(abs(mixed.share - 0.5) - _FAIR, 0)
-        return float(recalls.mean() + (mixed.recalls.mean() - unfair) / 8)
-
-    def seek_fair(shape: Callable[[float], Shape], low: float, high: float) -> None:
-        for _ in range(4):
-            share = outcome(shape(middle := (low + high) / 2))[1].share
-            if abs(share - 0.5) < _FAIR / 2:
-                return
-            low, high = (middle, high) if share > 0.5 else (low, middle)
-
-    power = _best([0.15, 0.08, 0.0, 0.22], lambda power: outcome((power, 1, 0))[0])
-    seek_fair(lambda gain: (power, gain, 0), 0.4, 1.6)
-    if fit.bumps is not None and outcome((power, 1, 0))[1].share > 0.5:
-        seek_fair(lambda offset: (power, 1, offset), 0, 0.8)
-    return shaped(fit, *max(tried, key=merit))
-
-
-def standard_error(values: Array) -> float:
-    return float(values.std() / np.sqrt(len(values)))
-
-
-def _best(candidates: Sequence[Candidate], merits: Callable[[Candidate], Array]) -> Candidate:
-    """The first, unless another beats it by more than chance would."""
-    usual = merits(candidates[0])
-    gains = (merits(candidate) - usual for candidate in candidates)
-    return candidates[int(np.argmax([gain.mean() - 2 * standard_error(gain) for gain in gains]))]

@@ -3,16 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
-from cospace_core.alignment.migration.direction import (
-    Direction,
-    Settings,
-    standard_error,
-    tuning_problem,
-    usual_settings,
-)
+from cospace_core.alignment.migration.direction import Direction, Hyperparameters
 from cospace_core.alignment.migration.regression import Regression
 from cospace_core.alignment.migration.report import MigrationReport, Recall
-from cospace_core.alignment.migration.retrieval import search_scores
+from cospace_core.alignment.migration.retrieval import search_scores, standard_error
+from cospace_core.alignment.migration.tuning import tuning_problem, usual_settings
 from cospace_core.numerics.arrays import Array
 
 _HELD_BY_CANDIDATES = 0.95
@@ -30,7 +25,7 @@ def forecast(
     forward: Direction,
     backward: Direction,
     fits: tuple[Regression, Regression],
-    settings: Settings,
+    settings: Hyperparameters,
     flexible: bool,
 ) -> MigrationReport:
     """`fits` are those of the two directions, and `settings` those of the forward one."""
@@ -77,7 +72,7 @@ def _recommend(recalls: dict[Way, Array]) -> Way:
     return best if beats(best, "keep_old_model", 0) else "keep_old_model"
 
 
-def _gain_from_pairs(problem: Direction, settings: Settings, bent: bool) -> float:
+def _gain_from_pairs(problem: Direction, settings: Hyperparameters, bent: bool) -> float:
     """From what the doubling from a quarter of the pairs to a half gave, in one small index."""
     held = problem.held
     quarter = (len(problem.sources) - held) // 4
@@ -92,7 +87,7 @@ def _gain_from_pairs(problem: Direction, settings: Settings, bent: bool) -> floa
     return round(max(recall(2 * quarter) - recall(quarter), 0) * _DIMINISHING**2, 3)
 
 
-def _gain_from_flexible(problem: Direction, settings: Settings) -> float:
+def _gain_from_flexible(problem: Direction, settings: Hyperparameters) -> float:
     small = tuning_problem(problem)
     usual = usual_settings(small, flexible=True, prior=settings.prior)
     bent = small.flexible(replace(usual, whitening=settings.whitening))

@@ -9,17 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cospace_core.alignment.migration.direction import (
-    Direction,
-    Settings,
-    calibrated,
-    choose_settings,
-    standard_error,
-)
+from cospace_core.alignment.migration.direction import Direction, Hyperparameters
 from cospace_core.alignment.migration.forecast import forecast
 from cospace_core.alignment.migration.regression import Regression
 from cospace_core.alignment.migration.report import MigrationReport
-from cospace_core.alignment.migration.space import Space
+from cospace_core.alignment.migration.retrieval import standard_error
+from cospace_core.alignment.migration.space import PrincipalView
+from cospace_core.alignment.migration.tuning import calibrated, choose_settings
+from cospace_core.alignment.moments import paired_axes
 from cospace_core.data.table import Table
 from cospace_core.model.fitted import FittedView, Model
 from cospace_core.numerics.arrays import Array, dense, thinned
@@ -62,7 +59,7 @@ def migrate(
     Both views must have `unit_embedding`.
     """
     spaces = parallel_map(
-        lambda name: Space.of(model.views[name], dense(tables[name].values)), model.views
+        lambda name: PrincipalView.of(model.views[name], dense(tables[name].values)), model.views
     )
     priors = _priors(spaces[0], spaces[1], pairs)
     pairs = _one_to_one(pairs, np.random.default_rng(seed))
@@ -83,7 +80,9 @@ def _one_to_one(pairs: Array, rng: np.random.Generator) -> Array:
     return np.asarray(rng.permutation(once if len(once) >= FEWEST_PAIRS else pairs)[:_MOST_PAIRS])
 
 
-def _priors(source: Space, target: Space, pairs: Array) -> tuple[Array | None, Array | None]:
+def _priors(
+    source: PrincipalView, target: PrincipalView, pairs: Array
+) -> tuple[Array | None, Array | None]:
     """The orthogonal map that takes unpaired rows to their nearest ones, in each direction."""
     first, second = (
         thinned(np.setdiff1d(np.arange(len(space.rows)), paired), _MOST_UNPAIRED)
@@ -94,11 +93,11 @@ def _priors(source: Space, target: Space, pairs: Array) -> tuple[Array | None, A
     near = mutual_nearest(source.view.embedding[first], target.view.embedding[second], _STAND_INS)
     x, y = source.scores(first), target.scores(second)
     cross = x.T @ y[near[0].indices].mean(axis=1) + x[near[1].indices].mean(axis=1).T @ y
-    left, _, right = np.linalg.svd(cross, full_matrices=False)
+    left, _, right = paired_axes(cross)
     return left @ right, (left @ right).T
 
 
-def _fit(problem: Direction, flexible: bool) -> tuple[Settings, Regression]:
+def _fit(problem: Direction, flexible: bool) -> tuple[Hyperparameters, Regression]:
     """The flexible map only where it beats the linear one."""
     settings = choose_settings(problem, flexible=False)
     line = problem.linear(settings)
@@ -115,7 +114,7 @@ def _fit(problem: Direction, flexible: bool) -> tuple[Settings, Regression]:
     return (bent_settings, bent) if gain.mean() > bar else (settings, line)
 
 
-def _views(spaces: list[Space], fits: tuple[Regression, Regression]) -> list[FittedView]:
+def _views(spaces: list[PrincipalView], fits: tuple[Regression, Regression]) -> list[FittedView]:
     """`fits[i]` reads `spaces[i]`, and so becomes the way back of the other view."""
     dimension = min(len(space.spreads) for space in spaces)
     carried = [

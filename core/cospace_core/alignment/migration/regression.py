@@ -45,12 +45,10 @@ class Regression:
         """With every prediction multiplied by `gains` (q,), and then moved by `offset`."""
         bumps = self.bumps and replace(self.bumps, axes=self.bumps.axes * gains)
         moved = self.predicted * gains + offset
-        linear, misses, offset = (
-            self.linear * gains,
-            self.misses * gains,
-            self.offset * gains + offset,
+        linear, misses = self.linear * gains, self.misses * gains
+        return Regression(
+            linear, moved, self.influence, misses, bumps, self.offset * gains + offset
         )
-        return Regression(linear, moved, self.influence, misses, bumps, offset)
 
     def correction(self) -> Residual | None:
         """The bumps, and one more that stands for the offset."""

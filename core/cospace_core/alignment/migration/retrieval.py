@@ -65,6 +65,10 @@ def search_scores(queries: Array, corpus: Array, by_cosine: bool) -> Array:
     return np.asarray((queries - centre) @ corpus.T - squared_lengths(corpus) / 2, np.float32)
 
 
+def standard_error(values: Array) -> float:
+    return float(values.std() / np.sqrt(len(values)))
+
+
 def _top(scores: Array) -> Array:
     rows, columns = map(np.arange, scores.shape)
     found = no_neighbors(len(rows), min(_TOP, len(columns)))

@@ -21,7 +21,7 @@ _LEAST_WEIGHT = 0.02
 
 
 @dataclass(frozen=True)
-class Space:
+class PrincipalView:
     """A view's `rows` (n, p) on its principal axes `basis` (p, k), which have these `spreads`."""
 
     view: FittedView
@@ -30,7 +30,7 @@ class Space:
     spreads: Array
 
     @classmethod
-    def of(cls, view: FittedView, rows: Array) -> "Space":
+    def of(cls, view: FittedView, rows: Array) -> "PrincipalView":
         sample = np.asarray(through(view.map.input_steps, thinned(rows, _ROWS_FOR_AXES)))
         axes = pca(sample, min(_MOST_AXES, *sample.shape), np.float32, exact=False)
         variances = axes.eigenvalues / len(sample)

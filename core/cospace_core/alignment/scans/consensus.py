@@ -19,8 +19,8 @@ _FITTED = 30
 _NEAR = 3.0
 
 
-class Matches:
-    """Putative pairs: row i of `x` may be row i of `y`, to within `tolerance` in y's units."""
+class PutativeMatches:
+    """Row i of `x` may be row i of `y`, to within `tolerance` in y's units."""
 
     def __init__(self, x: Array, y: Array, tolerance: float) -> None:
         self.x, self.y, self.tolerance = x, y, tolerance

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from cospace_core.alignment.scans.clouds import Cloud, Scan
-from cospace_core.alignment.scans.consensus import Matches
+from cospace_core.alignment.scans.consensus import PutativeMatches
 from cospace_core.alignment.scans.descriptors import (
     neighbor_distances,
     pair_histograms,
@@ -128,7 +128,7 @@ class Registration:
         describe = pair_histograms if self.surface else partial(neighbor_distances, count=count)
         rows, columns = putative_matches(describe(source, cell / factor), describe(target, cell)).T
         tolerance = cell if self.surface else cell / 2
-        matches = Matches(source.points[rows], target.points[columns], tolerance)
+        matches = PutativeMatches(source.points[rows], target.points[columns], tolerance)
         multiples = _MULTIPLES if guessed and self.surface else (1.0,)
         return [one for m in multiples for one in matches.poses(m * factor, guessed, self._mirror)]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cospace_core.alignment.moments import paired_axes
 from cospace_core.numerics.arrays import Array
 
 
@@ -45,8 +46,8 @@ def fit_similarity(
     weights = weights / weights.sum()
     from_centre, to_centre = weights @ x, weights @ y
     x, y = x - from_centre, y - to_centre
-    left, _, right = np.linalg.svd((y.T * weights) @ x)
-    if mirrored is not None and mirrored != (np.linalg.det(left @ right) < 0):
+    left, _, right = paired_axes((y.T * weights) @ x, proper=mirrored is not None)
+    if mirrored:
         left[:, -1] *= -1
     if factor is None:
         before, after = (weights @ np.square(side).sum(axis=1) for side in (x, y))

@@ -1,7 +1,7 @@
 """The nearest rows of another view, corrected for hubs where the model has them."""
 
 from cospace_core.model.fitted import Model
-from cospace_core.model.matching import Matcher, Matches, crowding_among
+from cospace_core.model.matching import Matcher, Ranking, crowding_among
 from cospace_core.model.queries.memo import remember
 from cospace_core.model.queries.transform import embed_rows, find_view, fitted_rows
 from cospace_core.model.support import Support
@@ -15,7 +15,7 @@ def match(
     k: int,
     data: Matrix | None = None,
     corpus: Matrix | None = None,
-) -> Matches:
+) -> Ranking:
     """For each row of `data`, the best k rows of `corpus`; either defaults to the fitted rows.
 
     Higher scores are better: CSLS if the model has hubs, else minus the distance.

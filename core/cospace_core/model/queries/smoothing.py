@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, neighbor_matrix
 from cospace_core.numerics.neighbors import nearest
 
 _NEIGHBORS = 10
@@ -49,6 +49,4 @@ def fit_smoother(rows: Array, scores: Array) -> Smoother:
 def _neighbor_means(rows: Array, among: Array) -> csr_array:
     """The matrix that averages over each row's nearest rows of `among`."""
     found = nearest(rows, among, _NEIGHBORS + 1).indices
-    starts = np.arange(0, found.size + 1, found.shape[1])
-    weights = np.full(found.size, 1 / found.shape[1])
-    return csr_array((weights, found.ravel(), starts), shape=(len(rows), len(among)))
+    return csr_array(neighbor_matrix(found, len(among)) / found.shape[1])
