@@ -8,12 +8,9 @@ import numpy as np
 import pytest
 from scipy.sparse import eye_array, save_npz
 
+from tests.harness import npy
+
 NPY = "application/x-npy"
-
-
-def npy(array):
-    np.save(file := io.BytesIO(), array)
-    return file.getvalue()
 
 
 def load(reply):

@@ -9,7 +9,7 @@ from cospace_core.model.fitted import Model, ViewMap, fit_view
 from cospace_core.model.queries.match import match
 from cospace_core.model.queries.transform import transform
 from tests.core.alignment.helpers import chain, rotation, solve
-from tests.core.migration.test_migration import two_models
+from tests.core.migration.helpers import old_and_new
 
 CENTRES = 8 * np.random.default_rng(0).normal(size=(4, 10))
 
@@ -71,7 +71,7 @@ def test_advice_names_the_flexible_map_only_where_it_would_gain():
 
 
 def test_many_pairs_of_embeddings_get_a_forecast_and_a_bent_way_back():
-    old, new = (rows[:600] for rows in two_models(bend=2, columns=(96, 128), axes=60))
+    old, new = (rows[:600] for rows in old_and_new(bend=2, columns=(96, 128), axes=60))
     solution = solve(old, new, np.c_[:600, :600], map="flexible")
     assert solution.report.migration.pairs == 600
     view = solution.model.views["source"]

@@ -13,20 +13,9 @@ from cospace_core.model.fitted import Model, ViewMap, fit_view
 from cospace_core.model.queries.transform import transform
 from cospace_core.numerics.arrays import unit_rows
 from cospace_core.numerics.neighbors import nearest
+from tests.core.migration.helpers import old_and_new
 
 PAIRS = 600
-
-
-def two_models(bend, columns=(32, 48), axes=20):
-    """Old and new vectors of the same 1,600 items."""
-    rng = np.random.default_rng(0)
-    items = rng.normal(size=(1600, axes)) * 0.12 ** (np.arange(axes) / axes)
-    old, new = (
-        items @ rng.normal(size=(axes, width)) + 0.3 * rng.normal(size=(1600, width)) + offset
-        for width, offset in zip(columns, (1, -0.5), strict=True)
-    )
-    new += bend * np.cos(items[:, :20] @ rng.normal(size=(20, columns[1])) / 2)
-    return unit_rows(old).astype(np.float32), unit_rows(new).astype(np.float32)
 
 
 def migrated(old, new, flexible):
@@ -61,7 +50,7 @@ def test_left_out_predictions_are_those_of_refits(regress):
 
 @pytest.mark.parametrize("flexible", [False, True])
 def test_the_report_says_what_fresh_rows_get(flexible):
-    old, new = two_models(bend=2)
+    old, new = old_and_new(bend=2)
     result = migrated(old, new, flexible)
     write_model(result.model, file := io.BytesIO())
     model, report = read_model(io.BytesIO(file.getvalue()), 1 << 30), result.report
@@ -81,12 +70,12 @@ def test_the_report_says_what_fresh_rows_get(flexible):
 
 
 def test_the_correction_is_kept_only_where_it_helps():
-    old, new = two_models(bend=2)
+    old, new = old_and_new(bend=2)
     line, bent = (migrated(old, new, flexible) for flexible in (False, True))
     recalls = [recall(new, transform(r.model, "source", old, "target"), new) for r in (line, bent)]
     assert recalls[1] > recalls[0] + 0.03
     assert any("flexible" in advice for advice in line.report.advice)
-    assert migrated(*two_models(bend=0), True).model.views["target"].inverse_residual is None
+    assert migrated(*old_and_new(bend=0), True).model.views["target"].inverse_residual is None
 
 
 def test_where_the_old_model_does_better_the_report_says_so():

@@ -7,16 +7,11 @@ from scipy.spatial.distance import cdist
 from cospace_core.errors import InputError
 from cospace_core.model.queries.classify import classify
 from cospace_core.model.queries.options import ClassifyOptions
+from tests.core.alignment.helpers import moons
 from tests.core.fusion.helpers import embeddings, planted, solve, view
 from tests.core.queries.helpers import plain_model
 
 ACROSS = ClassifyOptions(view="target", train_on=["source"])
-
-
-def moons(rng):
-    angles = np.linspace(0, np.pi, 150)
-    arc = np.column_stack([np.cos(angles), np.sin(angles)])
-    return np.vstack([arc, [1, 0.5] - arc]) + 0.05 * rng.normal(size=(300, 2))
 
 
 @pytest.mark.parametrize("seed", range(5))
