@@ -49,6 +49,8 @@ def run_service(settings: Settings) -> None:
         while server.alive and not stop.is_set():
             for child in children + pools:
                 child.revive()
+            if any(pool.cannot_start for pool in pools):
+                raise SetupError("The workers cannot start. The log above says why.")
             time.sleep(0.05)
         # The pool winds down while the API answers its last requests.
         for pool in pools:

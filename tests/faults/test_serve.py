@@ -88,3 +88,12 @@ def test_a_stop_ends_event_streams_and_a_later_pool_finds_the_redis(start_servic
         job.succeeds()
     finally:
         pool.stop()
+
+
+def test_it_stops_with_the_cause_if_its_pool_can_never_start(start_service, tmp_path):
+    broken = "import sys\nif 'worker' in sys.orig_argv: sys.modules['rq'] = None\n"
+    (tmp_path / "sitecustomize.py").write_text(broken)
+    service = start_service(env={"PYTHONPATH": f"{tmp_path}:{RIG['PYTHONPATH']}"})
+    assert service.process.wait(90) == 1
+    assert "import of rq halted" in service.log
+    assert service.log.endswith("The workers cannot start. The log above says why.\n")

@@ -111,6 +111,17 @@ def test_containers_on_one_machine_count_each_others_runs(store, monkeypatch):
         assert store.runs.claim(next_ticket(store)).neighbors == neighbors
 
 
+def test_a_transform_spreads_over_every_worker_and_keeps_one_shard_waiting(store):
+    fan_out = {"shards": 4, "output": "/out", "result": "{}"}
+    run = NewRun(store.blobs.write({}, {}), [], [], [], "long", 0, fan_out)
+    store.jobs.start(Submission("transform", "request", {}, None), run)
+    for shard in range(4):
+        (ticket,) = store.redis.lpop("rq:queue:cospace-long", 9)
+        assert store.runs.claim(ticket.decode()).shard == shard
+    now = store.upkeep.statistics()
+    assert (now.running, now.queued) == (4, 0)
+
+
 class Jobs(RuleBasedStateMachine):
     """Clients and workers act in any order, and workers go on using tickets that are void."""
 

@@ -14,16 +14,16 @@ IDS = [f"doc{n}" for n in range(50)]
 
 
 def fit(api):
-    """A model whose view `b` is `a` with its columns turned round, and doubled."""
+    """A model whose view `b` is `a` with its columns turned round, doubled and shifted."""
     table = "x,y,z\n" + "\n".join(",".join(map(str, row)) for row in ROWS)
-    files = {"a": ("a.csv", table), "b": ("b.npy", npy(2 * ROWS[:, ::-1]))}
+    files = {"a": ("a.csv", table), "b": ("b.npy", npy(2 * ROWS[:, ::-1] + 7))}
     options = {"dimension": 3, "regularization": 0}
     job = api.post("/v1/embeddings", files=files, data=options, headers=WAIT)
     return {"model": job.raise_for_status().json()["id"], "view": "a", "to": "b"}
 
 
 def assert_mapped(rows, given=ROWS):
-    np.testing.assert_allclose(np.array(rows), 2 * given[:, ::-1], atol=5e-3)
+    np.testing.assert_allclose(np.array(rows), 2 * given[:, ::-1] + 7, atol=5e-3)
 
 
 @pytest.fixture(scope="module")

@@ -65,6 +65,10 @@ def _load_solvers(settings: Settings) -> None:
         os.environ[f"POT_BACKEND_DISABLE_{library}"] = "1"
     tasks = import_module(TASK.rpartition(".")[0])
     import_module(SHARD_TASK.rpartition(".")[0])
+    if settings.transform_roots:
+        # Where it is installed, pyarrow would import it again for every shard.
+        with suppress(ImportError):
+            import_module("pandas")
     threadpool_limits(1)
     tasks.warm_up()
     for url in filter(None, [settings.blob_url, *settings.transform_roots]):

@@ -17,6 +17,7 @@ log = structlog.get_logger()
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 RESTART_PAUSE = 1.0
+_FIRST_TRIES = 3
 
 
 def die_with_parent(parent: int | None = None, by: int = signal.SIGKILL) -> None:
@@ -74,14 +75,21 @@ class Child:
             start_new_session=True,
             preexec_fn=partial(die_with_parent, os.getpid(), orphan_signal),
         )
+        self._exits: list[int] = []
         self._start()
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def cannot_start(self) -> bool:
+        """Whether its first few lives all ended in an error of its own, and not in a kill."""
+        return len(self._exits) == _FIRST_TRIES and min(self._exits) > 0
+
     def revive(self) -> None:
         if not self.alive and time.monotonic() - self._started > RESTART_PAUSE:
+            self._exits = [*self._exits, self._process.returncode][:_FIRST_TRIES]
             log.error("restarting", program=self._name, why=describe_exit(self._process.returncode))
             self._start()
 

@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from cospace_core.data.table import Table
 from cospace_core.errors import InputError
 from cospace_core.model.file import read_npy_header
 from cospace_core.model.fitted import Model
-from cospace_core.model.maps import Landmarks
+from cospace_core.model.maps import Affine, Landmarks, Restore
 from cospace_core.model.queries.transform import (
     find_view,
     in_fitted_order,
@@ -52,8 +53,26 @@ class Route:
 
     def map(self, rows: Array, first: int) -> Array:
         floats = np.ascontiguousarray(rows, _float_type(rows.dtype))
-        mapped = transform_piece(self.model, self.view, floats, self.to, first)
+        if self._folded is None or self.to is None:
+            mapped = transform_piece(self.model, self.view, floats, self.to, first)
+        else:
+            target = self.model.views[self.to]
+            mapped = transform_piece(self._folded, self.view, floats, None, first)
+            mapped += (target.map.mean * target.length).astype(mapped.dtype)
         return np.ascontiguousarray(mapped, floats.dtype)
+
+    @cached_property
+    def _folded(self) -> Model | None:
+        """The maps in and back out as one matrix, less the target's mean, if that saves work."""
+        source = self.model.views[self.view]
+        match source.map.steps[-1], self.model.views[self.to].way_back if self.to else ():
+            case Affine(projection=inward), [Restore(residual=None) as back]:
+                if len(inward) * len(back.mean) < inward.size + back.inverse.size:
+                    whole = inward.astype(np.float64) @ back.inverse * back.length
+                    view_map = replace(source.map, projection=whole)
+                    view = replace(source, map=view_map, embedding=np.empty((0, len(back.mean))))
+                    return replace(self.model, views={self.view: view})
+        return None
 
 
 def map_npy(route: Route, source: IO[bytes], destination: IO[bytes], progress: Progress) -> int:
