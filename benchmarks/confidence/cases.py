@@ -82,12 +82,12 @@ def _embeddings() -> Iterator[Case]:
 
 def _sentences_and_tokens() -> Iterator[Case]:
     models = cycle(["minilm to e5", "minilm to mpnet", "e5 to mpnet", "e5 to minilm"])
-    for rows, share in product((700, 1500, 4000), (0, 0.1, 0.5)):
+    for rows, share in product((700, 1200, 1500, 2500, 3000, 4000, 6000), (0, 0.1, 0.5)):
         name = f"sentences/{next(models)}"
         yield case(f"{name}, {share:.0%} of {rows}", _models, name, rows, int(share * rows))
     name = "sentences/minilm to e5"
-    for share in (0.1, 0.5):
-        yield case(f"{name}, {share:.0%} of 12000", _models, name, 12_000, int(share * 12_000))
+    for rows, share in product((10_000, 16_000), (0.1, 0.5)):
+        yield case(f"{name}, {share:.0%} of {rows}", _models, name, rows, int(share * rows))
     for rows in (1200, 2500):
         yield case(f"tokens/first {rows}", token_tables, rows)
 

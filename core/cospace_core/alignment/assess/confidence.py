@@ -28,35 +28,35 @@ Terms = dict[str, Array | float]
 
 COEFFICIENTS: dict[Kind, dict[str, float]] = {
     "distances": {
-        "constant": -4.68,
-        "mutual_share": 9.26,
-        "dimension": 0.14,
-        "freedom": -6.04,
-        "tightness": -1.01,
-        "one_to_one": -5.28,
-        "log_odds": 1.44,
-        "lead": 0.59,
-        "matchings": 2.59,
-        "matchings_if_all_pair": 3.61,
+        "constant": -4.65,
+        "mutual_share": 9.05,
+        "dimension": 0.21,
+        "freedom": -5.85,
+        "tightness": -1.0,
+        "one_to_one": -5.11,
+        "log_odds": 1.45,
+        "lead": 0.64,
+        "matchings": 2.5,
+        "matchings_if_all_pair": 3.65,
     },
     "profiles": {
-        "constant": -4.26,
-        "mutual": 12.94,
-        "long_lead": 2.0,
-        "lead_if_usual": 2.35,
-        "lead_if_clear": 1.39,
-        "clearance_if_varied": 3.22,
-        "likeness": 0.43,
-        "rivals_likeness": -7.41,
-        "rows_far_ahead": 2.08,
-        "pairs_far_ahead": -6.64,
-        "pairs_ahead": 0.93,
-        "few_pairs": -1.78,
-        "dimension": -2.47,
+        "constant": -4.41,
+        "mutual": 12.71,
+        "long_lead": 1.71,
+        "lead_if_usual": 2.73,
+        "lead_if_clear": 1.53,
+        "clearance_if_varied": 3.18,
+        "likeness": 0.35,
+        "rivals_likeness": -7.81,
+        "rows_far_ahead": 2.03,
+        "pairs_far_ahead": -8.76,
+        "pairs_ahead": 1.4,
+        "few_pairs": -1.29,
+        "dimension": -2.3,
     },
 }
 # A linear map on at least this many axes pulls rows together, until each axis has this many rows.
-_PULLING_AXES, _ROWS_AN_AXIS = 16, 30
+_PULLING_AXES, _ROWS_AN_AXIS = 16, 40
 _FEWEST_PAIRS, _RIVALS = 8, 3
 # Under this share of the distance to the tenth neighbour, all distances are as good as 0.
 _EXACT = 1e-3
