@@ -1,7 +1,7 @@
 """Finds the pose of one point set on another from local geometry, and fits it precisely."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -34,11 +34,8 @@ _MIRROR_HANDICAP = 0.8
 
 @dataclass(frozen=True)
 class Candidate:
-    """`inliers` counts the matches of descriptors that proposed the pose."""
-
     pose: Similarity
     overlap: Overlap
-    inliers: int = 0
 
     @property
     def merit(self) -> float:
@@ -71,15 +68,13 @@ class Registration:
 
     def search(self, starts: Sequence[Similarity] = ()) -> list[Candidate]:
         """A few distinct poses, roughly fitted, best first. `starts` compete too."""
-        tried = [(0, pose) for pose in starts]
+        tried = list(starts)
         for factor, guessed in self._factors():
             found = sorted(self._proposals(factor, guessed), key=lambda one: -one[0])
-            tried += [found[i] for i, *_ in self._groups([pose for _, pose in found], _TRIED)]
-        settled = sorted((self._settled(*one) for one in tried), key=lambda one: -one.merit)
-        return [
-            replace(settled[group[0]], inliers=max(settled[i].inliers for i in group))
-            for group in self._groups([one.pose for one in settled], _KEPT)
-        ]
+            poses = [pose for _, pose in found]
+            tried += [poses[at] for at in self._distinct(poses, _TRIED)]
+        settled = sorted(map(self._settled, tried), key=lambda one: -one.merit)
+        return [settled[at] for at in self._distinct([one.pose for one in settled], _KEPT)]
 
     def refine(self, pose: Similarity) -> Candidate:
         """The precise fit, from a pose that is within some 15 degrees."""
@@ -95,10 +90,10 @@ class Registration:
         source, target, cell = self._clouds(pose.factor)
         return overlap_of(source, target, pose, cell, self.surface, most)
 
-    def _settled(self, inliers: int, pose: Similarity) -> Candidate:
+    def _settled(self, pose: Similarity) -> Candidate:
         source, target, cell = self._clouds(pose.factor)
         pose = self._icp(source, target, pose, width=cell, rounds=10, most=400)
-        return Candidate(pose, self.overlap(pose, 1000), inliers)
+        return Candidate(pose, self.overlap(pose, 1000))
 
     def _clouds(self, factor: float) -> tuple[Cloud, Cloud, float]:
         """Both sides at one resolution under this scale, and that resolution in target units."""
@@ -132,14 +127,13 @@ class Registration:
         multiples = _MULTIPLES if guessed and self.surface else (1.0,)
         return [one for m in multiples for one in matches.poses(m * factor, guessed, self._mirror)]
 
-    def _groups(self, poses: Sequence[Similarity], most: int) -> list[list[int]]:
-        """The first `most` distinct poses, each followed by those that repeat it."""
-        points, groups = self.source.coarse.points[:50], list[list[int]]()
-        for index, pose in enumerate(poses):
+    def _distinct(self, poses: Sequence[Similarity], most: int) -> list[int]:
+        """The places of the first `most` poses that repeat no earlier one."""
+        points, kept = self.source.coarse.points[:50], list[int]()
+        for at, pose in enumerate(poses):
             apart = _DISTINCT * pose.factor * self.source.coarse.radius
-            same = (group for group in groups if pose.distance(poses[group[0]], points) < apart)
-            if (group := next(same, None)) is not None:
-                group.append(index)
-            elif len(groups) < most:
-                groups.append([index])
-        return groups
+            if not any(pose.distance(poses[other], points) < apart for other in kept):
+                kept.append(at)
+            if len(kept) == most:
+                break
+        return kept
