@@ -31,6 +31,8 @@ ANCHORS = "anchors"
 FEATURES = "features"
 # A node's coordinates and its part of the coupling, whatever its degree.
 _BYTES_A_NODE = 500
+# A flexible map has a bump at no more of the known pairs than this.
+_MOST_KERNEL_PAIRS = 10_000
 
 
 class Estimate(NamedTuple):
@@ -88,8 +90,10 @@ class Job:
         from cospace_core.alignment.set_checks import check_sets
 
         alignment = AlignmentOptions(**self.options)
-        checked = check_sets(views, alignment, self._anchors(tables))
-        return Estimate(checked.working_bytes, _alignment_result_bytes(checked.views))
+        anchors = self._anchors(tables)
+        checked = check_sets(views, alignment, anchors)
+        working = checked.working_bytes + _kernel_bytes(checked.views, alignment, anchors)
+        return Estimate(working, _alignment_result_bytes(checked.views))
 
     def solve(
         self, tables: Mapping[str, Table], progress: Progress = no_progress
@@ -133,6 +137,15 @@ class Job:
             known = ", ".join(self.view_names)
             raise InputError("bad_anchors", f"anchors name a view {name!r}; the views are {known}.")
         return anchors
+
+
+def _kernel_bytes(
+    views: Sequence[View], options: AlignmentOptions, anchors: Mapping[tuple[str, str], Table]
+) -> int:
+    """A flexible map on n known pairs solves with two (n, n) matrices in single precision."""
+    counts = [table.rows for table in anchors.values()]
+    counts += [min(view.table.rows for view in views)] * options.anchor_ids
+    return 8 * min(sum(counts), _MOST_KERNEL_PAIRS) ** 2 if options.map == "flexible" else 0
 
 
 def _alignment_result_bytes(views: Sequence[View]) -> int:

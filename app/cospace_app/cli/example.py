@@ -22,11 +22,16 @@ def example(
         return
     if name not in EXAMPLES:
         raise typer.BadParameter(f"The examples are {', '.join(EXAMPLES)}.")
-    files = {Path(file): text.encode() for file, text in EXAMPLES[name].files().items()}
+    chosen = EXAMPLES[name]
+    files = {Path(file): text.encode() for file, text in chosen.files().items()}
     with plain_errors():
         for path, content in files.items():
             if path.exists() and not force and path.read_bytes() != content:
                 raise InputError("exists", f"{path} exists. Move it away, or add --force.")
         for path, content in files.items():
             path.write_bytes(content)
-    say(f"Wrote {', '.join(map(str, files))}. {EXAMPLES[name].about}")
+    say(f"Wrote {', '.join(map(str, files))}. {chosen.about}")
+    words = ["align" if chosen.kind == "alignment" else "embed", *map(str, files)]
+    for option, value in (chosen.options | chosen.view).items():
+        words += ["--" + option.replace("_", "-"), *([] if value is True else [str(value)])]
+    say(f"Try: cospace {' '.join(words)}", error=True)
