@@ -39,12 +39,14 @@ def parquet_vectors(file):
     pq.write_table(pa.table({"v": pa.FixedSizeListArray.from_arrays(ZEROS.ravel(), 500)}), file)
 
 
-def parquet_repeated_text(file):
+def parquet_repeated_text(file, nested=False):
     names = pa.DictionaryArray.from_arrays(np.zeros(50_000, np.int32), ["x" * 100_000])
+    names = pa.StructArray.from_arrays([names], ["name"]) if nested else names
     pq.write_table(pa.table({"id": names, "x": np.zeros(50_000)}), file, store_schema=False)
 
 
 BOMBS = {
+    "parquet text in a struct": lambda file: parquet_repeated_text(file, nested=True),
     "gzip": lambda file: file.write(gzip.compress(b"0.0,0.0\n" * (1 << 21))),
     "npz": lambda file: np.savez_compressed(file, X=ZEROS),
     "mat": lambda file: scipy.io.savemat(file, {"X": ZEROS}, do_compression=True),

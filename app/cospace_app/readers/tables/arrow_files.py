@@ -29,7 +29,10 @@ def read_parquet(source: Source) -> Reading:
     ]
     reading = {"read_dictionary": coded, "pre_buffer": False, "buffer_size": 1 << 20}
     with pq.ParquetFile(source.path, metadata=metadata, **reading) as file:
-        batches = file.iter_batches(size, use_threads=False)
+        # Before pyarrow 26, a batch cannot span row groups if a struct holds such codes.
+        nested = not set(coded) <= set(schema.names)
+        spans = [[group] for group in range(metadata.num_row_groups)] if nested else [None]
+        batches = (it for span in spans for it in file.iter_batches(size, span, use_threads=False))
         return _read(source, file.schema_arrow, batches, metadata.num_rows)
 
 
