@@ -22,8 +22,11 @@ def align(
     options: AlignmentOptions,
     anchors: Table | None = None,
     progress: Progress = no_progress,
+    as_link: bool = False,
 ) -> Solution[AlignmentReport]:
     """Put two unpaired sets into one space. `fit.refine` states the objective.
+
+    `as_link` is for a pair within a job of more sets, which drops a reliable pair's advice.
 
     >>> points = np.random.default_rng(0).normal(size=(30, 3))
     >>> summary = align(Table(points), Table(2 * points[::-1]), AlignmentOptions()).report
@@ -40,7 +43,7 @@ def align(
     progress("report", 0.97)
     assessment = assess(task, found, space, matches)
     matches = matches.doubted(assessment[0].rivals)
-    return report(task, space, matches, assessment, found.estimate.initializer)
+    return report(task, space, matches, assessment, found.estimate.initializer, as_link)
 
 
 def warm_up() -> None:

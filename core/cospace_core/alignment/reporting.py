@@ -25,10 +25,13 @@ def report(
     matches: Correspondence,
     assessment: tuple[AlignmentQuality, AnchorSummary | None],
     initializer: str,
+    as_link: bool,
 ) -> Solution[AlignmentReport]:
     fitted, (quality, anchors) = space.fitted, assessment
     expected = float(matches.sides[0].confidence.sum())
     quality = quality.model_copy(update={"expected_matches": expected})
+    if not (as_link and quality.verdict == "reliable"):
+        quality = _with_flexible_advice(quality, task, space)
     settings, by_id = fitted.settings, task.options.anchor_ids
     pairs = task.anchors.pairs if by_id else _matched_pairs(matches)
     superposition, rotation = superposition_of(space, pairs, by_id)
@@ -37,7 +40,7 @@ def report(
         scale=1 / superposition.factor if superposition else _scale(space, matches),
         unit_input=fitted.samples[0].unit_input,
         unit_embedding=settings.spherical,
-        quality=_with_flexible_advice(quality, task, space),
+        quality=quality,
         cost=fitted.history[-1],
         history=fitted.history,
         converged=fitted.converged,

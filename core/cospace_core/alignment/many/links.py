@@ -122,7 +122,7 @@ def _link(sets: Sets, pair: Pair, effort: str, progress: Progress) -> Link:
     kind = "auto" if sets.options.map == "flexible" else sets.options.map
     changes = {"dimension": None, "anchor_ids": sets.by_id(pair), "map": kind, "effort": effort}
     options = sets.options.model_copy(update=changes)
-    solution = align(*sets.of(pair), options, sets.ties.get(pair), progress)
+    solution = align(*sets.of(pair), options, sets.ties.get(pair), progress, as_link=True)
     maps = {
         view: fitted.map for view, fitted in zip(pair, solution.model.views.values(), strict=True)
     }
