@@ -24,6 +24,7 @@ from cospace_app.routes import (
     jobs,
     matches,
     models,
+    reruns,
     submissions,
     transforms,
 )
@@ -36,6 +37,7 @@ ROUTERS = [
     transforms.router,
     jobs.router,
     downloads.router,
+    reruns.router,
     matches.router,
     annotated.router,
     datasets.router,

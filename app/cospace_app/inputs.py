@@ -18,7 +18,6 @@ from cospace_app.bodies import Upload
 from cospace_app.context import LIGHT_BYTES, Service
 from cospace_app.isolation import isolated
 from cospace_app.readers import ReadLimits, ReadOptions, read_file, sniff_format
-from cospace_app.submission.inline import Labels as Labels
 from cospace_app.submission.inline import data_schema, parse_rows
 from cospace_core.data.table import Table, check_finite
 from cospace_core.errors import InputError

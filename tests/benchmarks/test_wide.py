@@ -10,7 +10,8 @@ from benchmarks.wide import draws, select
 from benchmarks.wide.trial import calibration_error
 from benchmarks.wide.truths import Labels, Nodes, Pairs, Pose
 from cospace_core.data.table import Table
-from cospace_core.model.fitted import Model, ViewMap, fit_view
+from cospace_core.model.fitted import Model, fit_view
+from cospace_core.model.maps import ViewMap
 
 
 def model_of(points, turn):

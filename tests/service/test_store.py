@@ -8,7 +8,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from cospace_core.data.table import Table
-from cospace_core.model.fitted import FittedView, Model, ViewMap
+from cospace_core.model.fitted import FittedView, Model
+from cospace_core.model.maps import ViewMap
 from cospace_core.schema import Quality, Report
 from cospace_core.solution import Solution
 from cospace_worker.settings import Settings

@@ -8,7 +8,8 @@ import pytest
 
 from cospace_app.exports import matches as writers
 from cospace_core.matches import Matches
-from cospace_core.model.fitted import FittedView, Model, ViewMap
+from cospace_core.model.fitted import FittedView, Model
+from cospace_core.model.maps import ViewMap
 from tests.client.samples import LABELS, MOVED, ORDER, ROWS, SHAPE, names
 from tests.harness import WAIT, download, refused
 

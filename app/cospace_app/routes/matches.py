@@ -9,13 +9,11 @@ from pydantic import Field
 from cospace_app.context import Context
 from cospace_app.exports.formats import MEDIA_TYPES
 from cospace_app.exports.matches import MatchFormat, export_matches
-from cospace_app.routes import reruns
 from cospace_app.routes.downloads import Sample
 from cospace_app.routes.models.cache import models_of
 from cospace_core.matches import Matches, Order, matched_view
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-router.include_router(reruns.router)
 
 _MEDIA = [MEDIA_TYPES[format].split(";")[0] for format in ("csv", "json", "parquet")]
 

@@ -22,7 +22,7 @@ from cospace_worker.store.errors import StoreError
 from cospace_worker.store.jobs import JobRecord
 from cospace_worker.store.tables import write_table
 
-router = APIRouter()
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _OPTIONS: dict[str, type[Options]] = {"alignment": AlignmentOptions, "embedding": EmbeddingOptions}
 

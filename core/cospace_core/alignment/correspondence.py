@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cospace_core.alignment.assess.confidence import Evidence, Inputs, evidence_for
+from cospace_core.alignment.assess.confidence import Evidence, evidence_for
+from cospace_core.alignment.assess.profiles import Inputs
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.pairing import Pairing, as_found, loose_ends, one_to_one, unbent
@@ -174,7 +175,7 @@ def inputs_of(
         sample = (
             fitted.samples[side] if fitted else draw_samples(table, table, normalize, options)[0]
         )
-        return sample.rows_at(np.flatnonzero(table.shares_of_weight())[rows])
+        return sample.rows_at(table.weighted_rows()[rows])
 
     return read
 

@@ -132,8 +132,13 @@ def draw_samples(
     return filled(samples[0], reductions[0]), filled(samples[1], reductions[-1])
 
 
+def normalized(values: Matrix, normalize: str) -> Matrix:
+    """The rows after "unit" or "log". Any other normalisation leaves single rows as they are."""
+    return {"unit": unit_length, "log": log_counts}.get(normalize, lambda it: it)(values)
+
+
 def _sample(table: Table, name: str, normalize: Normalization, leading: bool) -> Sample:
-    values = {"unit": unit_length, "log": log_counts}.get(normalize, lambda it: it)(table.values)
+    values = normalized(table.values, normalize)
     weights, size = table.shares_of_weight(), sample_size(table.columns)
     if leading and table.rows > size:
         weights = np.append(np.full(size, 1 / size), np.zeros(table.rows - size))

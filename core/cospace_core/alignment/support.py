@@ -62,15 +62,18 @@ def _wide_reach(rows: Array, between: Array) -> float:
     return max(reach, min(_MISFIT_REACH * float(np.median(between)), _LOOSEST * spread(rows)))
 
 
+def has_support(rows: Array, others: Array, reach: float) -> Array:
+    """Whether each row has a support of at least 0.5 from `others`."""
+    return np.asarray(support(np.sqrt(gaps_to(rows, others)), reach) >= 0.5)
+
+
 def supported(x: Array, y: Array, reach: Reach) -> tuple[Array, Array]:
     """The numbers of the rows of x, and of y, that have support. With under three, all of them."""
 
     def one_way(own: Array, other: Array, limit: float) -> Array:
-        def within(rows: Array) -> Array:
-            return np.asarray(support(np.sqrt(gaps_to(rows, other)), limit) >= 0.5)
-
         # Most sets need no search of every row.
-        kept = np.arange(len(own)) if within(probes(own)).all() else np.flatnonzero(within(own))
+        whole = has_support(probes(own), other, limit).all()
+        kept = np.arange(len(own)) if whole else np.flatnonzero(has_support(own, other, limit))
         return kept if len(distinct_rows(own[kept])) > 2 else np.arange(len(own))
 
     return one_way(x, y, reach.source), one_way(y, x, reach.target)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from cospace_core.model.fitted import Dissimilarities
+from cospace_core.model.maps import Dissimilarities
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map

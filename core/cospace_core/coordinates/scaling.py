@@ -10,7 +10,7 @@ from cospace_core.coordinates.mds import classical_mds
 from cospace_core.coordinates.paths import path_lengths
 from cospace_core.data.views import View
 from cospace_core.errors import InputError
-from cospace_core.model.fitted import Dissimilarities, Landmarks, ViewMap, unit_length
+from cospace_core.model.maps import Dissimilarities, Landmarks, ViewMap, unit_length
 from cospace_core.numerics.arrays import Array, Matrix, dense, squared_lengths, unit_rows
 from cospace_core.numerics.pca import Axes, inner_products, pca, working_precision
 

@@ -17,14 +17,11 @@ from cospace_core.model.maps import (
     Residual,
     Restore,
     Step,
+    ViewMap,
     log_counts,
     row_lengths,
     through,
 )
-from cospace_core.model.maps import Dissimilarities as Dissimilarities
-from cospace_core.model.maps import Landmarks as Landmarks
-from cospace_core.model.maps import ViewMap as ViewMap
-from cospace_core.model.maps import unit_length as unit_length
 from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.numerics.parallel import blocks
 from cospace_core.schema import Verdict

@@ -5,7 +5,8 @@ import pytest
 
 from cospace_core.alignment.flexible.bend import bend
 from cospace_core.data.table import Table
-from cospace_core.model.fitted import Model, ViewMap, fit_view
+from cospace_core.model.fitted import Model, fit_view
+from cospace_core.model.maps import ViewMap
 from cospace_core.model.queries.match import match
 from cospace_core.model.queries.transform import transform
 from tests.core.alignment.helpers import chain, rotation, solve

@@ -12,7 +12,7 @@ from cospace_core.coordinates.checks import check_view
 from cospace_core.data.table import Table
 from cospace_core.data.views import View, ViewOptions
 from cospace_core.fusion import embed
-from cospace_core.model.fitted import ViewMap
+from cospace_core.model.maps import ViewMap
 from cospace_core.numerics import cca, imputation, pca
 from tests.core.fusion.helpers import assert_equal_up_to_sign, planted
 

@@ -7,7 +7,8 @@ from cospace_core.data.table import Table
 from cospace_core.data.views import View, ViewOptions
 from cospace_core.fusion.embed import embed
 from cospace_core.fusion.options import EmbeddingOptions
-from cospace_core.model.fitted import ViewMap, fit_view
+from cospace_core.model.fitted import fit_view
+from cospace_core.model.maps import ViewMap
 from cospace_core.numerics.eigen import rough_bordered_eigenvectors
 
 

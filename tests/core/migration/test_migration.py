@@ -9,7 +9,8 @@ from cospace_core.alignment.migration.migrate import migrate
 from cospace_core.alignment.migration.regression import kernel_ridge, ridge
 from cospace_core.data.table import Table
 from cospace_core.model.file import read_model, write_model
-from cospace_core.model.fitted import Model, ViewMap, fit_view
+from cospace_core.model.fitted import Model, fit_view
+from cospace_core.model.maps import ViewMap
 from cospace_core.model.queries.transform import transform
 from cospace_core.numerics.arrays import unit_rows
 from cospace_core.numerics.neighbors import nearest

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cospace_core.data.table import Table
-from cospace_core.model.fitted import Model, ViewMap, fit_view, rows_only_view
-from cospace_core.model.maps import Residual
+from cospace_core.model.fitted import Model, fit_view, rows_only_view
+from cospace_core.model.maps import Residual, ViewMap
 from cospace_core.numerics.arrays import unit_rows
 
 

@@ -6,7 +6,8 @@ from scipy.spatial.distance import cdist
 
 from cospace_core.data.table import Table
 from cospace_core.errors import InputError
-from cospace_core.model.fitted import Model, ViewMap, fit_view
+from cospace_core.model.fitted import Model, fit_view
+from cospace_core.model.maps import ViewMap
 from cospace_core.model.queries.evaluate import evaluate
 from cospace_core.model.queries.match import match
 from cospace_core.model.queries.options import EvaluateOptions

@@ -15,8 +15,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from cospace_core.alignment.assess.mixture import Mixture, intrinsic_dimension
-from cospace_core.alignment.assess.profiles import REFERENCES, profile_distances
-from cospace_core.alignment.assess.profiles import Inputs as Inputs
+from cospace_core.alignment.assess.profiles import REFERENCES, Inputs, profile_distances
 from cospace_core.alignment.pairing import Pairing
 from cospace_core.alignment.spacing import NEIGHBORS
 from cospace_core.model.matching import BestMatches

@@ -30,10 +30,9 @@ def fit(task: Task, found: SearchResult, progress: Progress = no_progress) -> Co
         return replace(space, finished=migration.model, migration=migration)
     if not flexible:
         return space
-    rows = {name: np.flatnonzero(table.shares_of_weight()) for name, table in tables.items()}
-    return replace(
-        space, finished=bend(space.model(), {("source", "target"): pairs}, rows, options.seed)
-    )
+    rows = {name: table.weighted_rows() for name, table in tables.items()}
+    bent = bend(space.model(), {("source", "target"): pairs}, rows, options.seed)
+    return replace(space, finished=bent)
 
 
 def _trusted_pairs(task: Task, space: CommonSpace) -> Array:

@@ -25,14 +25,24 @@ def superposition_of(
     rotation, translation = matrix.T / factor, target.mean - source.mean @ matrix
     x, y = space.coordinates
     squares = squared_distances(x[pairs[:, 0]], y, pairs[:, 1:])
+    rmsd = float(np.sqrt(squares.sum() / max(len(pairs), 1))) * spread
+    return stated(
+        rotation, translation, 1.0 if kind == "rigid" else factor, rmsd, len(pairs), by_id
+    )
+
+
+def stated(
+    rotation: Array, translation: Array, factor: float, rmsd: float, pairs: int, by_id: bool
+) -> tuple[Superposition, dict[str, Array]]:
+    """A movement as its report and its result array. The `rmsd` is over so many `pairs`."""
     square = rotation.shape[0] == rotation.shape[1]
     report = Superposition(
         rotation=rotation.tolist() if max(rotation.shape) <= WIDEST_ROTATION_IN_JSON else None,
         translation=translation.tolist(),
-        factor=1.0 if kind == "rigid" else factor,
-        rmsd=float(np.sqrt(squares.sum() / max(len(pairs), 1))) * spread,
+        factor=factor,
+        rmsd=rmsd,
         rmsd_over="ids" if by_id else "matches",
-        rmsd_pairs=len(pairs),
+        rmsd_pairs=pairs,
         mirrored=square and bool(np.linalg.slogdet(rotation).sign < 0),
     )
     return report, {"superposition.rotation": rotation}

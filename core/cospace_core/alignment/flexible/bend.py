@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cospace_core.alignment.flexible.bumps import Bumps
-from cospace_core.alignment.flexible.correction import find_correction, has_support
+from cospace_core.alignment.flexible.correction import find_correction
+from cospace_core.alignment.support import has_support
 from cospace_core.model.fitted import FittedView, Model
 from cospace_core.model.maps import Normalize, Residual, apply_steps
 from cospace_core.model.support import spacing

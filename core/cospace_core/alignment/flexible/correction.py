@@ -12,8 +12,9 @@ import numpy as np
 from cospace_core.alignment.flexible.bumps import Bumps
 from cospace_core.alignment.flexible.pairing import mutual_neighbors, pulls, transport_plan
 from cospace_core.alignment.spacing import distances_to, gaps_to
+from cospace_core.alignment.support import has_support
 from cospace_core.model.maps import Residual
-from cospace_core.model.support import spacing, support
+from cospace_core.model.support import spacing
 from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, unit_rows
 from cospace_core.numerics.index import Index
 from cospace_core.numerics.parallel import parallel_map
@@ -197,10 +198,6 @@ def _lie_apart(x: Array, y: Array) -> bool:
 
 def _annealed(neighbors: float, rounds: int) -> list[int]:
     return [round(k) for k in np.geomspace(max(neighbors, 1), 1, rounds)]
-
-
-def has_support(rows: Array, others: Array, reach: float) -> Array:
-    return np.asarray(support(np.sqrt(gaps_to(rows, others)), reach) >= 0.5)
 
 
 def _gains(gains: Array) -> bool:

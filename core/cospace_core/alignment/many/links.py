@@ -14,9 +14,10 @@ from cospace_core.alignment.align import align
 from cospace_core.alignment.checks import find_anchors, same_ids
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentReport
+from cospace_core.alignment.samples import normalized
 from cospace_core.alignment.spacing import gaps_to, probes
 from cospace_core.data.table import Table
-from cospace_core.model.maps import ViewMap, log_counts, unit_length
+from cospace_core.model.maps import ViewMap
 from cospace_core.numerics.arrays import Array, dense, padded, thinned
 from cospace_core.schema import Verdict
 from cospace_core.solution import Progress
@@ -154,8 +155,7 @@ def _likeliest_first(sets: Sets) -> list[Pair]:
 
 def _some_rows(table: Table, options: AlignmentOptions) -> Array:
     rows = table.values[probes(table.weighted_rows())]
-    normalize = {"unit": unit_length, "log": log_counts}.get(options.normalize, lambda it: it)
-    return dense(normalize(rows.astype(np.float32)))
+    return dense(normalized(rows.astype(np.float32), options.normalize))
 
 
 def _gap(x: Array, y: Array) -> float:

@@ -6,16 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cospace_core.alignment.correspondence import Correspondence
+from cospace_core.alignment.fit.superposition import stated
 from cospace_core.alignment.many.cycles import Cycle
 from cospace_core.alignment.many.links import VERDICTS, Link, Sets
 from cospace_core.alignment.many.tree import Tree
 from cospace_core.alignment.moments import paired_axes
-from cospace_core.alignment.report import (
-    WIDEST_ROTATION_IN_JSON,
-    AlignmentQuality,
-    AlignmentReport,
-    Superposition,
-)
+from cospace_core.alignment.report import AlignmentQuality, AlignmentReport, Superposition
 from cospace_core.alignment.samples import spread_of
 from cospace_core.model.fitted import Model
 from cospace_core.model.maps import ViewMap
@@ -52,7 +48,8 @@ def report(
         arrays |= matches[view - 1].arrays((names[0], names[view]))
     superposition = None
     if tree.keeps_shape(0, 1):
-        superposition, arrays["superposition.rotation"] = _superposition(sets, placed, first)
+        superposition, rotation = _superposition(sets, placed, first)
+        arrays |= rotation
     kind = _freest_map(sets, tree, base)
     spreads = [spread_of(table.values, table.shares_of_weight()) for table in sets.tables[:2]]
     quality = _quality(sets, tree, links, closed).model_copy(
@@ -148,7 +145,7 @@ def _quality(
 
 def _superposition(
     sets: Sets, placed: Placed, matches: Correspondence
-) -> tuple[Superposition, Array]:
+) -> tuple[Superposition, dict[str, Array]]:
     """The movement of the first set onto the second, and its rotation."""
     source, target = placed.maps[:2]
     matrix = source.projection @ np.linalg.pinv(target.projection)
@@ -157,15 +154,8 @@ def _superposition(
     rotation, factor = (left @ right).T, 1.0 if sets.options.map == "rigid" else float(strengths[0])
     by_id, match = sets.by_id((0, 1)), matches.sides[0].match
     rows, columns = sets.anchors[0, 1].T if by_id else (match >= 0, match[match >= 0])
-    gaps = (placed.points[0][rows] - placed.points[1][columns]) / np.linalg.norm(
-        target.projection, 2
-    )
-    return Superposition(
-        rotation=rotation.tolist() if max(rotation.shape) <= WIDEST_ROTATION_IN_JSON else None,
-        translation=(target.mean - factor * rotation @ source.mean).tolist(),
-        factor=factor,
-        rmsd=float(np.linalg.norm(gaps) / np.sqrt(max(len(gaps), 1))),
-        rmsd_over="ids" if by_id else "matches",
-        rmsd_pairs=len(gaps),
-        mirrored=len(rotation) == len(rotation.T) and bool(np.linalg.det(rotation) < 0),
-    ), rotation
+    gaps = placed.points[0][rows] - placed.points[1][columns]
+    gaps = gaps / np.linalg.norm(target.projection, 2)
+    rmsd = float(np.linalg.norm(gaps) / np.sqrt(max(len(gaps), 1)))
+    translation = target.mean - factor * rotation @ source.mean
+    return stated(rotation, translation, factor, rmsd, len(gaps), by_id)
