@@ -13,9 +13,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cospace_core.alignment.alternate import alternate
 from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, anchor_weights
+from cospace_core.alignment.fit.contrast import sharpen
 from cospace_core.alignment.fit.couplings import coupling
 from cospace_core.alignment.fit.geometry import dirichlet_energy
 from cospace_core.alignment.fit.growth import FIRST_AXES, SECOND_AXES, grow
@@ -88,6 +90,8 @@ def refine(
     if len(task.heldout):
         with_all = replace(blocks, anchors=task.anchors.pairs)
         final = alternate(with_all, final, _Blocks.couple, _Blocks.fit, [len(path)])[-1]
+    if settings.spherical and settings.tie == "partners" and not settings.paired:
+        final = blocks.sharpened(final)
     most_have_ids = 2 * len(task.anchors.pairs) >= min(task.source.rows, task.target.rows)
     if task.options.anchor_ids and most_have_ids and settings.map != "linear":
         final = replace(blocks, anchors=task.anchors.pairs).by_least_squares()
@@ -171,6 +175,15 @@ class _Blocks:
             weights = anchor_weights(squared_lengths(first - second), second, min(len(x), len(y)))
             parts.append(pair_moments(self.known[0], self.known[1], weights))
         return self._projections(sum(parts[1:], parts[0]), projections.k)
+
+    def sharpened(self, projections: Projections) -> Projections:
+        x, y = self.embed(projections)
+        self.coupler.forget_pairs()
+        plan = csr_array(coupling(self.coupler, x, y, self.epsilon, self.settings.tie))
+        first, second = sharpen(x, y, plan, self.coupler.candidates(x, y))
+        return replace(
+            projections, source=projections.source @ first, target=projections.target @ second
+        )
 
     def by_least_squares(self) -> Projections:
         """Kabsch on every anchor alike: the usual superposition of two models of one thing."""
