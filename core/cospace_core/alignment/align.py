@@ -37,12 +37,8 @@ def align(
     task = prepare(source, target, options, anchors)
     found = search(task, progress)
     space = fit(task, found, progress)
-    progress("couple", 0.85)
-    points, known = space.coordinates, task.anchors.pairs
-    matches = couple(task.tables, points, space.has_hubs, options, space.fitted, known)
-    progress("report", 0.97)
+    matches = couple(task, space, progress)
     assessment = assess(task, found, space, matches)
-    matches = matches.doubted(assessment[0].rivals)
     return report(task, space, matches, assessment, found.estimate.initializer, as_link)
 
 

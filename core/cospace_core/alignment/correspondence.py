@@ -7,6 +7,7 @@ import numpy as np
 
 from cospace_core.alignment.assess.confidence import Evidence, evidence_for
 from cospace_core.alignment.assess.profiles import Inputs
+from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.pairing import Pairing, as_found, loose_ends, one_to_one, unbent
@@ -14,11 +15,13 @@ from cospace_core.alignment.report import CouplingSummary, Rival
 from cospace_core.alignment.samples import draw_samples
 from cospace_core.alignment.spacing import mean_cost, natural_epsilon
 from cospace_core.alignment.support import Reach, declared_support, reach_of
+from cospace_core.alignment.task import Task
 from cospace_core.alignment.triplets import coupling_arrays
 from cospace_core.data.table import Table
 from cospace_core.model.matching import BestMatches, best_matches
 from cospace_core.model.support import Support
 from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
+from cospace_core.solution import Progress, no_progress
 from cospace_core.transport.coupler import LEAST_DENSE_EPSILON, Coupler
 from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
 from cospace_core.transport.sparse import either_way
@@ -75,7 +78,20 @@ class Correspondence:
         }
 
 
-def couple(
+def couple(task: Task, space: CommonSpace, progress: Progress = no_progress) -> Correspondence:
+    """The correspondence of all rows of a fitted task."""
+    progress("couple", 0.85)
+    tables, options = [sample.table for sample in space.fitted.samples], task.options
+    # The search may have found which rows a declared overlap leaves out, and taken their weight.
+    settled = any(own is not given for own, given in zip(tables, task.tables, strict=True))
+    options = options.model_copy(update={"overlap": None}) if settled else options
+    points, known = space.coordinates, task.anchors.pairs
+    found = correspond(tables, points, space.has_hubs, options, space.fitted, known)
+    progress("report", 0.97)
+    return replace(found, overlap=task.options.shares) if settled else found
+
+
+def correspond(
     tables: Sequence[Table],
     points: Sequence[Array],
     hubs: bool,

@@ -28,6 +28,7 @@ def report(
     as_link: bool,
 ) -> Solution[AlignmentReport]:
     fitted, (quality, anchors) = space.fitted, assessment
+    matches = matches.doubted(quality.rivals)
     expected = float(matches.sides[0].confidence.sum())
     quality = quality.model_copy(update={"expected_matches": expected})
     if not (as_link and quality.verdict == "reliable"):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cospace_core.alignment.correspondence import couple
+from cospace_core.alignment.correspondence import correspond
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.data.table import Table
 from cospace_core.model.queries.match import match
@@ -12,7 +12,9 @@ from tests.core.alignment.helpers import chain, rotation, solve
 
 def coupled(x, y, **options):
     size = np.sqrt(y.var(axis=0).sum())
-    return couple([Table(x), Table(y)], [x / size, y / size], False, AlignmentOptions(**options))
+    return correspond(
+        [Table(x), Table(y)], [x / size, y / size], False, AlignmentOptions(**options)
+    )
 
 
 def calibration_error(confidence, right):

@@ -40,7 +40,6 @@ def assess(
         advice=advice_for(finding, evidence, rivals, task, space.fitted),
         evidence={name: round(float(value), 6) for name, value in measured.items()},
         rivals=rivals,
-        expected_matches=float(matches.sides[0].confidence.sum()),
     )
     return quality, anchors
 

@@ -12,7 +12,8 @@ from cospace_core.alignment.moments import scatter
 from cospace_core.numerics.arrays import Array, unit_rows
 from cospace_core.numerics.parallel import parallel_map
 
-_STEPS = 6
+# More steps begin to fit the pairs' own noise.
+_STEPS = 4
 _RATE_A_DIRECTION = 0.5
 _NEAR_MISS = 0.6
 

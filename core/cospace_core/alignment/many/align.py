@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cospace_core.alignment.correspondence import couple
+from cospace_core.alignment.correspondence import correspond
 from cospace_core.alignment.flexible.bend import bend
 from cospace_core.alignment.many.cycles import Cycle, cycles
 from cospace_core.alignment.many.joint import generalized_cca
@@ -40,7 +40,9 @@ def align_many(sets: Sets, progress: Progress = no_progress) -> Solution[Alignme
     placed = _placed(sets, tree, maps)
     points = [rows / placed.unit for rows in placed.points]
     matches = [
-        couple(sets.of((0, view)), (points[0], points[view]), placed.model.hubness, sets.options)
+        correspond(
+            sets.of((0, view)), (points[0], points[view]), placed.model.hubness, sets.options
+        )
         for view in range(1, len(points))
     ]
     progress("report", 0.97)
