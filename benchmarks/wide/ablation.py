@@ -18,8 +18,7 @@ from cospace_core.alignment import regimes
 _SOLVER = "cospace_core.alignment."
 _REGIMES = ("EUCLIDEAN", "WHITENED", "SPHERICAL")
 _OPTIONAL = (
-    "row_order", "skewness", "beam_search", "random_rotations", "profiles", "restart", "evolution",
-    "clusters", "gromov_wasserstein",
+    "row_order", "skewness", "beam_search", "random_rotations", "profiles", "evolution", "clusters",
 )  # fmt: skip
 
 Removal = Callable[[], AbstractContextManager[Any]]

@@ -60,9 +60,6 @@ def run_pool(settings: Settings) -> None:
 
 
 def _load_solvers(settings: Settings) -> None:
-    # POT would import any of these that are installed, which takes seconds.
-    for library in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
-        os.environ[f"POT_BACKEND_DISABLE_{library}"] = "1"
     tasks = import_module(TASK.rpartition(".")[0])
     import_module(SHARD_TASK.rpartition(".")[0])
     if settings.transform_roots:

@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 import sys
 from importlib import import_module
 
@@ -47,9 +46,6 @@ def _start_quickly() -> None:
     # Imports make many objects and no garbage, yet looking for it is a fifth of a small job.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
-    # As in a worker: POT would spend seconds on importing any of these that are installed.
-    for library in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
-        os.environ[f"POT_BACKEND_DISABLE_{library}"] = "1"
 
 
 def _cospace() -> None:

@@ -76,7 +76,7 @@ def loose_ends(pairing: Pairing, best: BestMatches, confidence: Array, rows: int
 
     `rows` is the size of the smaller side.
     """
-    if confidence.sum() < _NEARLY_ALL * rows:
+    if confidence.sum() < _NEARLY_ALL * rows or confidence.max() <= 0.5:
         return confidence
     plausible = best.distance < _FURTHEST_STRAY * np.median(best.distance[confidence > 0.5])
     return np.asarray(np.maximum(confidence, pairing.share * plausible))

@@ -8,8 +8,7 @@ import numpy as np
 
 from cospace_core.alignment.init.clusters import clusters
 from cospace_core.alignment.init.evolution import evolution
-from cospace_core.alignment.init.gromov import gromov_wasserstein
-from cospace_core.alignment.init.hints import anchors, identity, restart, row_order
+from cospace_core.alignment.init.hints import anchors, identity, row_order
 from cospace_core.alignment.init.principal_axes import beam_search, skewness
 from cospace_core.alignment.init.profiles import profiles
 from cospace_core.alignment.init.rotations import random_rotations
@@ -46,8 +45,7 @@ EUCLIDEAN = Regime(
     Preconditioning(whitening=0, axes=24),
     rounds=(
         (row_order, anchors, skewness, beam_search, random_rotations, profiles),
-        (restart, clusters, gromov_wasserstein, random_rotations),
-        (restart, clusters, random_rotations),
+        (clusters, random_rotations),
     ),
     halving=((3, 6), (4, 5), (6, 4)),
     batch_rows=1100,
@@ -57,12 +55,12 @@ EUCLIDEAN = Regime(
 WHITENED = replace(
     EUCLIDEAN,
     preconditioning=Preconditioning(whitening=0.5, axes=48),
-    rounds=((row_order, anchors, random_rotations, profiles), (restart, random_rotations)),
+    rounds=((row_order, anchors, random_rotations, profiles), (random_rotations,)),
 )
 # Learned embeddings, whose directions count and whose spectra differ a little.
 SPHERICAL = Regime(
     Preconditioning(whitening=0.125, axes=64, spherical=True),
-    rounds=((row_order, anchors, skewness, evolution), (profiles, evolution), (evolution,)),
+    rounds=((row_order, anchors, evolution), (profiles, evolution), (evolution,)),
     halving=((2, 2), (3, 2)),
     batch_rows=2000,
     icp=False,
@@ -81,4 +79,4 @@ ANCHORED = replace(
 # and on the first rows of a long vocabulary.
 PAIRED: Round = (anchors,)
 SHARED: Round = (identity, anchors, random_rotations)
-VOCABULARY: Round = (profiles, skewness)
+VOCABULARY: Round = (profiles,)

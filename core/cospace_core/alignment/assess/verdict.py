@@ -67,7 +67,7 @@ class Thresholds:
     related_z_score: float = 3.0
     related_explained: float = 0.3
     related_knn_ratio: float = 1.45
-    rows_a_direction: float = 0.75
+    rows_a_direction: float = 1.0
     chamfer: float = 0.5
     margin: float = 4.5
     sample_margin: float = 10.5

@@ -1,7 +1,6 @@
-"""Initialisers from what the user said, from what the files suggest, and from the best so far."""
+"""Initialisers from what the user said, and from what the files suggest."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -48,17 +47,3 @@ def identity(
 ) -> list[Estimate]:
     """No rotation, for sides that share their axes."""
     return [nearest_rotation(space.whole, space.whole.x.T @ space.whole.x)]
-
-
-def restart(
-    space: SearchSpace, leaders: Sequence[Estimate], rng: np.random.Generator
-) -> list[Estimate]:
-    """The best map with all but a third of its axes forgotten.
-
-    If the data does not bring them back, the result is a rival.
-    """
-    problem, best = space.whole, leaders[0]
-    known = max(problem.axes[0] // 3, 1)
-    matrix = 1e-2 * rng.normal(size=problem.axes)
-    matrix[:known] = best.matrix[:known]
-    return [replace(nearest_rotation(problem, matrix), shift=best.shift)]

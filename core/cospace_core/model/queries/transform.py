@@ -72,7 +72,9 @@ def in_fitted_order(model: Model, view: str, table: Table, field: str = "data") 
         wanted = fitted.ids or wanted
         if wanted and table.columns <= len(distances.training_rows):
             wanted = [wanted[row] for row in distances.training_rows]
-    return take_columns(table, column_order(table.column_names, wanted, (field, f"view {view!r}")))
+    # A view may have been fitted on only the columns that it shared with another.
+    places, subset = (field, f"view {view!r}"), not isinstance(distances, Dissimilarities)
+    return take_columns(table, column_order(table.column_names, wanted, places, subset))
 
 
 def fitted_rows(model: Model, view: str, field: str | None = None) -> Array:
