@@ -1,5 +1,6 @@
 """The data folder on a small disk of its own, which takes the right to mount one."""
 
+import os
 import subprocess
 from contextlib import contextmanager, suppress
 
@@ -79,7 +80,10 @@ def test_on_a_disk_that_another_program_fills_nothing_acknowledged_is_lost(cramp
     refused(api.post("/v1/datasets", content=npy(np.eye(4))), 507, "disk_full")
     assert len(download(api, job["result"]["arrays"]["a.embedding"]["url"])) == 30
     assert metric(api, "cospace_stored_bytes")
-    api.delete(f"/v1/datasets/{dataset}").raise_for_status()
+    # Redis must record a delete, which takes a few bytes.
+    filler = service.data_dir / "filler"
+    os.truncate(filler, filler.stat().st_size - (64 << 10))
+    wait_until(lambda: api.delete(f"/v1/datasets/{dataset}").is_success)
     service.stop()
     service.settings["workers"] = 0
     service.start()

@@ -162,8 +162,11 @@ class SearchSpace:
         whole, weights = self.whole, []
         sides = zip((whole.x, whole.y), self.samples, self.distinct_rows, strict=True)
         for points, sample, kept in sides:
-            homes = kept if len(kept) == len(points) else closest(points, points[kept], 1)[:, 0]
-            weights.append(np.bincount(homes, sample.weights, len(kept)) + 1e-12)
+            copies = np.delete(np.arange(len(points)), kept)
+            homes = closest(points[copies], points[kept], 1)[:, 0] if len(copies) else copies
+            weights.append(
+                sample.weights[kept] + np.bincount(homes, sample.weights[copies], len(kept))
+            )
         marginals = Marginals(weights[0], weights[1], self.constraints.shares)
         return replace(whole.subset(*self.distinct_rows), marginals=marginals)
 

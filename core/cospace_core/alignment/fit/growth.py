@@ -7,19 +7,21 @@ from cospace_core.alignment.fit.couplings import coupling
 from cospace_core.alignment.fit.settings import Tie, softness
 from cospace_core.alignment.problem import Estimate, Problem
 from cospace_core.alignment.procrustes import fit_to_plan
-from cospace_core.alignment.regimes import ANCHORED
-from cospace_core.alignment.space import Stage
+from cospace_core.alignment.space import Preconditioning, Stage
 from cospace_core.alignment.spacing import across, natural_epsilon
 from cospace_core.numerics.arrays import Matrix
 from cospace_core.transport.coupler import Coupler
 
-# The axes of the two stages, and the rounds of Wasserstein Procrustes at each. More gain nothing.
+# The axes of the two stages, and the rounds of Wasserstein Procrustes at each.
 FIRST_AXES, SECOND_AXES, _ROUNDS = 144, 288, 2
+# The power of its variance by which each axis is divided.
+_AMONG_NEIGHBORS, _AMONG_PARTNERS = 0.3, 0.2
 
 
 def grow(stage: Stage, axes: int, coupler: Coupler, tie: Tie) -> Stage:
     """The map on more axes. What sets neighbours apart lies on weak ones, so it whitens further."""
-    space = replace(stage.space, preconditioning=ANCHORED.preconditioning)
+    whitening = _AMONG_NEIGHBORS if tie == "neighbors" else _AMONG_PARTNERS
+    space = replace(stage.space, preconditioning=Preconditioning(whitening, axes, spherical=True))
 
     def couple(problem: Problem, estimate: Estimate, number: int) -> Matrix:
         x, y = estimate.overlay(problem) if number else stage.overlay

@@ -75,7 +75,9 @@ def refine(
         # Whether rows have partners of their own shows only on more axes than the search had.
         stage = grow(stage, FIRST_AXES, coupler, "same items" if reach.same_items else "neighbors")
     settings = choose_settings(stage, start.cost, reach.same_items, task.options)
-    stage = grow(stage, SECOND_AXES, coupler, settings.tie) if grows else stage
+    # Partners that one stage has drawn together teach the next, as mere neighbours do not.
+    for _ in range(grows * (1 + (settings.tie == "partners"))):
+        stage = grow(stage, SECOND_AXES, coupler, settings.tie)
     anchors = _plausible(task, space, start, reach)
     blocks = _Blocks(space.samples, stage.rows, coupler, settings, task.options, anchors)
 
