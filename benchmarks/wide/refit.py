@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,21 +11,23 @@ import numpy as np
 import typer
 
 from benchmarks.wide import runs
+from benchmarks.wide.families import bundled
 from cospace_core.alignment.assess.verdict import FITTED, Evidence, Thresholds, judge
 
-# Every fit starts from the middle of these ranges, so it knows nothing of the shipped thresholds.
+# Every fit starts from within these ranges, so it knows nothing of the shipped thresholds.
 _GRIDS = {
-    "related_z_score": np.arange(2, 4.1, 0.25),
+    "related_z_score": np.arange(2, 3.1, 0.25),
     "related_explained": np.arange(0.1, 0.51, 0.025),
     "related_knn_ratio": np.arange(1.2, 1.71, 0.05),
-    "sample_z_score": np.arange(8, 30.1, 1),
+    "sample_strength": np.arange(20, 60.1, 2),
     "sample_margin": np.arange(5, 20.1, 0.5),
     "sample_knn_ratio": np.arange(1.04, 1.21, 0.01),
     "chamfer": np.arange(0.1, 0.71, 0.05),
     "margin": np.arange(3, 9.1, 0.5),
-    "rows_a_direction": np.arange(1, 3.1, 0.25),
+    "rows_a_direction": np.arange(1, 1.51, 0.125),
     "mixing": np.arange(0.5, 1.01, 0.025),
-    "anchor_rank": np.arange(0.02, 0.21, 0.01),
+    "worst_mixing": np.arange(0.5, 1.01, 0.025),
+    "anchor_rank": np.arange(0.02, 0.121, 0.01),
     "contact": np.arange(0.02, 0.061, 0.005),
     "contact_margin": np.arange(0.2, 0.71, 0.05),
 }
@@ -46,13 +49,14 @@ class Run:
 
 
 def load(paths: Sequence[Path]) -> list[Run]:
-    """The outcomes that this rule judges. Graphs and several sets have evidence of their own."""
+    """The outcomes that this rule judges, less those that are kept as a test of it."""
     names = {field.name for field in fields(Evidence)}
     outcomes = [outcome for path in paths for outcome in runs.read(path).values()]
     return [
         Run(it["name"], it["family"], it["grade"], Evidence(**it["evidence"]))
         for it in outcomes
         if "chamfer" in it.get("evidence", {}) and set(it["evidence"]) <= names
+        if "/many" not in it["name"] and it["family"] not in bundled.FAMILIES
     ]
 
 
@@ -61,8 +65,12 @@ def cost(some: Sequence[Run], bounds: Thresholds) -> float:
 
 
 def fit(some: Sequence[Run]) -> Thresholds:
+    return min((_descend(some, start) for start in (0.25, 0.5, 0.75)), key=partial(cost, some))
+
+
+def _descend(some: Sequence[Run], start: float) -> Thresholds:
     """Coordinate descent. Of equally good values it takes the middle one, furthest from any run."""
-    bounds = Thresholds(**{name: float(np.median(grid)) for name, grid in _GRIDS.items()})
+    bounds = Thresholds(**{name: float(np.quantile(grid, start)) for name, grid in _GRIDS.items()})
     for _ in range(3):
         for name, grid in _GRIDS.items():
             costs = np.array([cost(some, replace(bounds, **{name: value})) for value in grid])

@@ -9,6 +9,8 @@ from cospace_core.numerics.index import Index
 
 _PROBES = 400
 NEIGHBORS = 10
+# Sets that spread over more directions than this are broad: all their distances are much alike.
+BROAD_FROM = 20.0
 # The furthest rows, such as a protein's loose tail, say little about a fit.
 _KEPT = 0.9
 # So a side with more than this share in place counts as whole.

@@ -18,7 +18,7 @@ ITEMS = Evidence(0.02, 3.0, 40.0, 5.0, 0.9, axes=3, rows_a_direction=50, margin=
         (SAMPLES, {"margin": 6.0}, Finding.RIVALLED),
         (SAMPLES, {"knn_ratio": 1.25}, Finding.LOOSE),
         (SAMPLES, {"knn_ratio": 2.5}, Finding.UNRELATED),
-        (SAMPLES, {"z_score": 7.0}, Finding.THIN),
+        (SAMPLES, {"z_score": 7.0, "margin": 20.0}, Finding.THIN),
         (SAMPLES, {"z_score": 1.0}, Finding.UNRELATED),
         (SAMPLES, {"rows_a_direction": 0.2}, Finding.TOO_FEW),
         (SAMPLES, {"drift": 0.9}, Finding.COLLAPSED),

@@ -65,6 +65,7 @@ def _evidence(found: SearchResult, fitted: Fitted, anchors: AnchorTest | None) -
         drift=1.0 if moving or fitted.projections.k < _COLLAPSED_K else fitted.drift,
         move=measures.move,
         mixing=measures.mixing,
+        worst_mixing=measures.worst_mixing,
         contact=measures.contact,
         anchors=used,
         anchors_a_column=used / min(*(len(it.mean) for it in space.samples), WIDEST_FOR_ANCHORS),

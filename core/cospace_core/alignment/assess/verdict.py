@@ -14,11 +14,11 @@ from cospace_core.schema import Verdict
 _RELATED_RANK, _MOST_MISSED = 0.2, 0.1
 # Twice as many anchors as columns fix a linear map, but under ten could agree by chance.
 FIXING_ANCHORS, FEWEST_ANCHORS = 2, 10
-# Past half, the iteration has left its start, or the anchors are mostly wrong.
+# Past half, the iteration has left its start, anchors are mostly wrong, or a fit mostly explained.
 _MOSTLY = 0.5
 # Under this Chamfer ratio the sets are copies, which no number of free parameters explains.
 _COPIES = 1e-4
-# Any two featureless clouds mix after a shift, so one longer than this needs structure to show.
+# A shift of over this many spreads is a long one.
 _FAR_MOVE = 1.5
 
 
@@ -48,6 +48,7 @@ class Evidence:
     drift: float = 0.0
     move: float | None = None
     mixing: float | None = None
+    worst_mixing: float | None = None
     contact: float | None = None
     anchors: int = 0
     anchors_a_column: float = 0.0
@@ -62,21 +63,24 @@ class Thresholds:
 
     Those that begin with `related` part `unreliable` from `ambiguous`. Those that begin with
     `sample` apply where rows have only neighbours on the other side, and not the same items.
+    Strength is the z-score plus the margin, or twice the z-score if there is no runner-up.
     """
 
     related_z_score: float = 3.0
-    related_explained: float = 0.3
-    related_knn_ratio: float = 1.45
-    rows_a_direction: float = 1.0
-    chamfer: float = 0.5
-    margin: float = 4.5
-    sample_margin: float = 10.5
-    sample_z_score: float = 21.0
-    sample_knn_ratio: float = 1.14
-    mixing: float = 0.7
-    anchor_rank: float = 0.08
+    related_explained: float = 0.175
+    related_knn_ratio: float = 1.65
+    rows_a_direction: float = 1.5
+    chamfer: float = 0.6
+    margin: float = 4.0
+    sample_margin: float = 9.0
+    # The fit gives 36, which wrong runs come within two of.
+    sample_strength: float = 42.0
+    sample_knn_ratio: float = 1.15
+    mixing: float = 0.55
+    worst_mixing: float = 0.725
+    anchor_rank: float = 0.04
     contact: float = 0.03
-    contact_margin: float = 0.3
+    contact_margin: float = 0.4
 
 
 FITTED = Thresholds()
@@ -117,10 +121,9 @@ def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
     elif evidence.drift > _MOSTLY:
         finding = Finding.COLLAPSED
     elif evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > _COPIES:
-        finding = Finding.TOO_FEW
+        finding = Finding.TOO_FEW if evidence.mixing is None else Finding.THIN
     elif evidence.mixing is not None:
-        blind = (evidence.move or 0) > _FAR_MOVE and evidence.z_score < bounds.related_z_score
-        finding = Finding.APART if blind or evidence.mixing < bounds.mixing else Finding.MIXED
+        finding = _by_mixing(evidence, evidence.mixing, bounds)
     else:
         finding = _by_shape(evidence, bounds)
     contradicted = finding.verdict == "reliable" and evidence.rejected >= _MOSTLY
@@ -139,6 +142,16 @@ def _by_heldout(evidence: Evidence, missed: float) -> Finding:
     # With plenty of anchors the map is the best that there is, however many rows it misses.
     plenty = evidence.anchors_a_column >= FIXING_ANCHORS
     return Finding.CONFIRMED if plenty or missed <= _MOST_MISSED else Finding.THIN
+
+
+def _by_mixing(evidence: Evidence, mixing: float, bounds: Thresholds) -> Finding:
+    mixed = mixing >= bounds.mixing and evidence.knn_ratio <= bounds.related_knn_ratio
+    mixed &= evidence.worst_mixing is None or evidence.worst_mixing >= bounds.worst_mixing
+    # Any cloud mixes with any other after a long shift, so then the whole structure must agree.
+    sure = (evidence.move or 0) <= _FAR_MOVE or (
+        evidence.explained >= _MOSTLY and evidence.z_score >= 2 * bounds.related_z_score
+    )
+    return Finding.MIXED if mixed and sure else Finding.APART
 
 
 def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
@@ -160,4 +173,5 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
         return Finding.SAME_ITEMS if evidence.contact is None else Finding.TOUCHING
     if evidence.knn_ratio > bounds.sample_knn_ratio:
         return Finding.LOOSE
-    return Finding.COINCIDE if evidence.z_score >= bounds.sample_z_score else Finding.THIN
+    strength = evidence.z_score + (evidence.z_score if evidence.margin is None else evidence.margin)
+    return Finding.COINCIDE if strength >= bounds.sample_strength else Finding.THIN

@@ -21,13 +21,11 @@ from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.shared import stiffest
 from cospace_core.alignment.search.stopping import is_clear, is_settled, is_tight, preferred
 from cospace_core.alignment.space import SearchSpace
-from cospace_core.alignment.spacing import participation_ratio
+from cospace_core.alignment.spacing import BROAD_FROM, participation_ratio
 from cospace_core.alignment.task import Task
 from cospace_core.errors import InputError
 from cospace_core.solution import Progress, no_progress
 
-# Sets that spread over more directions than this are compared by cosine.
-_SPHERICAL_FROM = 20.0
 # Whitening needs this many rows a column, and leaves a search little chance past these columns.
 _ROWS_A_WHITENED_COLUMN, _WIDEST_WHITENED = 5, 128
 _ROUNDS = {"fast": 2, "auto": 3, "thorough": 15}
@@ -151,13 +149,13 @@ class _Attempts:
 
 
 def _is_broad(samples: Samples) -> bool:
-    return min(participation_ratio(sample.rows) for sample in samples) >= _SPHERICAL_FROM
+    return min(participation_ratio(sample.rows) for sample in samples) >= BROAD_FROM
 
 
 def _may_be_vocabularies(task: Task) -> bool:
     """A long vocabulary is in order of frequency, and only its head is worth learning from."""
     long = any(table.rows > sample_size(table.columns) for table in task.tables)
-    return long and all(it.weights is None and it.columns >= _SPHERICAL_FROM for it in task.tables)
+    return long and all(it.weights is None and it.columns >= BROAD_FROM for it in task.tables)
 
 
 def _other_normalizations(task: Task, samples: Samples) -> Iterator[Normalization]:

@@ -32,6 +32,7 @@ class Measures:
     contact: for surfaces, how well they lie on each other: `scans.evidence.Overlap.score`.
     move, mixing: for shared features that need a shift at most, its length over the spread, and
     the share of a row's neighbours that are of the other side, over that share by chance.
+    worst_mixing: in broad sets, that of the side which mixes less.
     """
 
     score: float
@@ -42,6 +43,7 @@ class Measures:
     contact: float | None = None
     move: float | None = None
     mixing: float | None = None
+    worst_mixing: float | None = None
 
     @property
     def explained(self) -> float:

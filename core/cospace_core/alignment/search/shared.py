@@ -18,7 +18,13 @@ from cospace_core.alignment.search.multistart import measure
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.scorer import Scorer
 from cospace_core.alignment.space import Preconditioning, SearchSpace
-from cospace_core.alignment.spacing import NEIGHBORS, distances_to, participation_ratio, probes
+from cospace_core.alignment.spacing import (
+    BROAD_FROM,
+    NEIGHBORS,
+    distances_to,
+    participation_ratio,
+    probes,
+)
 from cospace_core.alignment.task import Task
 from cospace_core.numerics.arrays import Array, squared_lengths, unit_rows
 
@@ -63,19 +69,16 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     scorer = Scorer(space)
     measures = measure(scorer, candidate := scorer.score(best))
     move = float(np.linalg.norm(best.shift - unchanged.shift))
-    measures = replace(
-        measures,
-        knn_ratio=least,
-        move=move,
-        mixing=_mixing(problem, best, bool(known_axes(samples))),
-    )
+    mixing, worst = _mixing(problem, best, bool(known_axes(samples)))
+    measures = replace(measures, knn_ratio=least, move=move, mixing=mixing, worst_mixing=worst)
     return SearchResult(space, candidate.estimate, measures, final=True)
 
 
-def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> float:
+def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> tuple[float, float | None]:
     """The share of a row's neighbours that are of the other side, over that share by chance.
 
-    It is the median on the side that is better covered.
+    It is the median on the side that is better covered. In broad sets, where an absent kind of row
+    does not stand apart from the rest, the other side is measured too.
     """
     x, y = estimate.move(problem.x), problem.y
     both = np.vstack([x, y])
@@ -86,7 +89,8 @@ def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> float:
         shares.append(
             np.median((sign * (found - len(x) + 0.5) > 0).mean(axis=1)) / (1 - len(own) / len(both))
         )
-    return float(max(shares))
+    broad = cosine or participation_ratio(both) >= BROAD_FROM
+    return float(max(shares)), float(min(shares)) if broad else None
 
 
 def known_axes(samples: Samples) -> int | None:
