@@ -6,6 +6,7 @@ import numpy as np
 
 from cospace_core.numerics.arrays import Array, thinned, unit_rows
 from cospace_core.numerics.index import Index
+from cospace_core.numerics.parallel import blocks
 
 _PROBES = 400
 NEIGHBORS = 10
@@ -50,8 +51,15 @@ def probes(points: Array) -> Array:
 
 def distinct_rows(points: Array) -> Array:
     """The first of each group of equal rows, in order."""
-    keys = points @ np.sqrt(np.arange(2, points.shape[1] + 2))
+    weights, parts = np.sqrt(np.arange(2, points.shape[1] + 2)), blocks(max(len(points), 1), 4096)
+    keys = np.concatenate([points[block] @ weights for block in parts])
     return np.sort(np.unique(keys, return_index=True)[1])
+
+
+def without_copies(points: Array) -> Array:
+    """Each row once. Under 1% of copies change no median, and are not worth copying a set for."""
+    rows = distinct_rows(points)
+    return points if len(rows) > 0.99 * len(points) else points[rows]
 
 
 def representatives(points: Array) -> Array:
@@ -87,7 +95,7 @@ def trimmed(distances: Array, share: float = 1.0) -> Array:
 
 def spacing_of(points: Array) -> Spacing:
     """The spacing within one set, with copies of a row counted once."""
-    distinct = points[distinct_rows(points)]
+    distinct = without_copies(points)
     if len(distinct) < 2:
         return Spacing(1.0, 1.0)
     distances = distances_to(probes(distinct), distinct, NEIGHBORS + 1)[1][:, 1:]

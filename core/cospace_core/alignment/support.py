@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cospace_core.alignment.spacing import NEIGHBORS, distances_to, distinct_rows, gaps_to, probes
+from cospace_core.alignment.spacing import (
+    NEIGHBORS,
+    distances_to,
+    distinct_rows,
+    gaps_to,
+    probes,
+    without_copies,
+)
 from cospace_core.model.support import spacing, spread, support
 from cospace_core.numerics.arrays import Array, thinned
 from cospace_core.numerics.index import Index
@@ -44,9 +51,10 @@ def reach_of(x: Array, y: Array) -> Reach:
     >>> reach_of(line, line[:30]).same_items, reach_of(line[::2], line[1::2]).same_items
     (True, False)
     """
-    few, many = sorted((side[distinct_rows(side)] for side in (x, y)), key=len)
-    within = np.sqrt(distances_to(probes(many), many, 2)[1][:, -1])
-    between, near = np.sqrt(gaps_to(probes(few), many)), _LANDED * float(np.median(within))
+    few, many = sorted(map(without_copies, (x, y)), key=len)
+    index = Index(many)
+    within = np.sqrt(distances_to(probes(many), index, 2)[1][:, -1])
+    between, near = np.sqrt(gaps_to(probes(few), index)), _LANDED * float(np.median(within))
     wide = _wide_reach(y, between), _wide_reach(x, between)
     if (between < near).mean() < (within < near).mean() + _EXCESS_LANDED:
         return Reach(*wide, False)
