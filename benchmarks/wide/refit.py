@@ -38,6 +38,8 @@ _COSTS = {
     ("good", "unreliable"): 2.0,
     ("wrong", "ambiguous"): 0.1,
 }
+# Sets that have nothing to do with each other should be called so.
+_UNRELATED_BUT_AMBIGUOUS = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,12 @@ def load(paths: Sequence[Path]) -> list[Run]:
 
 
 def cost(some: Sequence[Run], bounds: Thresholds) -> float:
-    return sum(_COSTS.get((run.grade, judge(run.evidence, bounds).verdict), 0) for run in some)
+    return sum(_cost(run, judge(run.evidence, bounds).verdict) for run in some)
+
+
+def _cost(run: Run, verdict: str) -> float:
+    misleading = "unrelated" in run.name and verdict == "ambiguous"
+    return _UNRELATED_BUT_AMBIGUOUS if misleading else _COSTS.get((run.grade, verdict), 0)
 
 
 def fit(some: Sequence[Run]) -> Thresholds:

@@ -67,18 +67,18 @@ class Thresholds:
     """
 
     related_z_score: float = 3.0
-    related_explained: float = 0.175
+    related_explained: float = 0.425
     related_knn_ratio: float = 1.65
     rows_a_direction: float = 1.5
     chamfer: float = 0.6
     margin: float = 4.0
+    # The fit gives 6.5 and 36 for these two, but wrong runs come close to those.
     sample_margin: float = 9.0
-    # The fit gives 36, which wrong runs come within two of.
     sample_strength: float = 42.0
     sample_knn_ratio: float = 1.15
     mixing: float = 0.55
     worst_mixing: float = 0.725
-    anchor_rank: float = 0.04
+    anchor_rank: float = 0.09
     contact: float = 0.03
     contact_margin: float = 0.4
 
@@ -159,15 +159,17 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
     if agree and evidence.anchors_a_column >= FIXING_ANCHORS:
         return Finding.PINNED
     same_items = evidence.chamfer <= bounds.chamfer
+    rivalled = evidence.margin is not None and evidence.margin < needed_margin(evidence, bounds)
     if evidence.contact is not None:
         related = evidence.contact >= bounds.contact
     else:
         related = evidence.z_score >= bounds.related_z_score
-        related &= evidence.explained >= bounds.related_explained
+        # A map that stands out shows a relation by that, so it need explain only half as much.
+        related &= evidence.explained >= bounds.related_explained / (1 if rivalled else 2)
         related &= same_items or evidence.knn_ratio <= bounds.related_knn_ratio
     if not related:
         return Finding.THIN if agree else Finding.UNRELATED
-    if evidence.margin is not None and evidence.margin < needed_margin(evidence, bounds):
+    if rivalled:
         return Finding.RIVALLED
     if evidence.contact is not None or same_items:
         return Finding.SAME_ITEMS if evidence.contact is None else Finding.TOUCHING

@@ -98,6 +98,7 @@ class _Attempts:
         """Local geometry goes first on surfaces, where it is the quicker, and otherwise last."""
         options, space = self.task.options, self._space(samples, regimes.EUCLIDEAN)
         local = cache(partial(local_geometry.LocalGeometry, space, options))
+        self.tick()
         many = min(len(it.rows) for it in samples) >= local_geometry.FEWEST_ON_A_SURFACE
         surfaces = many and local().on_surfaces
         if surfaces and (found := local().surfaces()) and is_clear(found):
