@@ -118,14 +118,15 @@ def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
     """
     if evidence.heldout_missed is not None:
         finding = _by_heldout(evidence, evidence.heldout_missed)
-    elif evidence.drift > _MOSTLY:
-        finding = Finding.COLLAPSED
     elif evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > _COPIES:
         finding = Finding.TOO_FEW if evidence.mixing is None else Finding.THIN
     elif evidence.mixing is not None:
         finding = _by_mixing(evidence, evidence.mixing, bounds)
     else:
         finding = _by_shape(evidence, bounds)
+    untested = evidence.heldout_missed is None and finding.verdict != "unreliable"
+    if untested and evidence.drift > _MOSTLY:
+        return Finding.COLLAPSED
     contradicted = finding.verdict == "reliable" and evidence.rejected >= _MOSTLY
     return Finding.CONTRADICTED if contradicted else finding
 
