@@ -100,7 +100,7 @@ def _sentences() -> Iterator[Case]:
 def _captions() -> Iterator[Case]:
     near, unlike = "captions/minilm to e5", "captions/minilm to t5"
     yield _pair(near, 5500, 0)
-    anchored = _pair(unlike, 5000, 20, tests=2000).then("20 anchors", with_anchors, 20)
+    anchored = _pair(unlike, 6000, 20, tests=2000).then("20 anchors", with_anchors, 20)
     yield anchored.aiming(at_least={"top1": 60})
     yield _pair("captions/e5 to mpnet", 3000, 0)
     yield _pair(near, 1500, 0, 64)

@@ -25,6 +25,8 @@ from cospace_core.transport.problem import DENSE_ENTRIES
 
 DENSE_COUPLING_ENTRIES = DENSE_ENTRIES
 _WIDEST_ROTATION = 4096
+# A side with more columns than this is first cut to so many leading axes.
+MOST_COLUMNS, REDUCED_AXES = 1100, 512
 _SIZES = (1e-30, 1e30)
 SIDES = ("source", "target")
 
@@ -49,7 +51,10 @@ def check_alignment(
 
 def estimate_alignment_bytes(source: tuple[int, int], target: tuple[int, int]) -> int:
     """Peak memory of the solver beyond its inputs, from each side's (rows, columns)."""
-    dimension = min(*source, *target, 1024)
+    widths = [
+        REDUCED_AXES if columns > MOST_COLUMNS else columns for _, columns in (source, target)
+    ]
+    dimension = min(source[0], target[0], *widths, 1024)
     per_row = 8 * dimension + 600
     bases = sum(24 * min(rows, 20_000) * columns for rows, columns in (source, target))
     entries = min(source[0] * target[0], 16_000 * 16_000)

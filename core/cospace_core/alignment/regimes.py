@@ -71,7 +71,7 @@ ANCHORED = replace(
     SPHERICAL,
     preconditioning=Preconditioning(whitening=0.3, axes=96, spherical=True),
     rounds=((anchors,),),
-    halving=((2, 1),) * 12,
+    halving=((2, 1),) * 24,
     batch_rows=1500,
 )
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from cospace_core.alignment.checks import MOST_COLUMNS, REDUCED_AXES
 from cospace_core.alignment.options import AlignmentOptions, Normalization
 from cospace_core.data.table import Table
 from cospace_core.errors import InputError
@@ -17,9 +18,6 @@ from cospace_core.numerics.pca import pca
 # A map with 100,000 unknowns gains little from more rows than this. Narrow sets get more.
 SAMPLE_ROWS = 20_000
 _SAMPLE_VALUES = 600_000
-# Wider inputs are first reduced to their leading axes.
-_WIDEST = 1100
-_REDUCED = 512
 # Rows this many times further out than 98% of the rest are left out of the fit.
 _OUTLYING = 4.0
 # Up to here, double precision costs little, and keeps detail that is tiny beside the whole.
@@ -124,7 +122,7 @@ def draw_samples(
         return replace(side, rows=side.rows_at(side.index))
 
     def reduction(group: list[Sample]) -> Array | None:
-        whole = len(group[0].mean) <= _WIDEST or options.keeps_shapes
+        whole = len(group[0].mean) <= MOST_COLUMNS or options.keeps_shapes
         return None if whole else _leading_axes(group)
 
     groups = [samples] if options.shared_features else [samples[:1], samples[1:]]
@@ -227,4 +225,4 @@ def _leading_axes(samples: list[Sample]) -> Array:
     dense_parts = [part for part in parts if isinstance(part, np.ndarray)]
     whole = len(dense_parts) == len(parts)
     rows = np.vstack(dense_parts) if whole else vstack([csr_array(it) for it in parts], "csr")
-    return np.asarray(pca(rows.astype(np.float32), _REDUCED, exact=False).basis, float)
+    return np.asarray(pca(rows.astype(np.float32), REDUCED_AXES, exact=False).basis, float)

@@ -30,10 +30,17 @@ def is_clear(result: SearchResult, times: float = 1.0) -> bool:
     return close and measures.z_score >= _Z_SCORE and result.margin >= needed
 
 
+def _is_poor(result: SearchResult) -> bool:
+    """Anchors give any map on the sphere a margin, so only its z-score shows that it is poor."""
+    problem = result.space.whole
+    guided = problem.spherical and len(problem.anchors[0]) > 0
+    return guided and result.measures.z_score < 2 * _Z_SCORE
+
+
 def is_settled(result: SearchResult, rounds: int) -> bool:
     """The first round's initialisers are much alike, so they may all agree on a poor map."""
     challenged = rounds > 1 or result.space.whole.spherical or result.measures.chamfer < TIGHT
-    return is_tight(result) or (challenged and is_clear(result))
+    return is_tight(result) or (challenged and is_clear(result) and not _is_poor(result))
 
 
 def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
@@ -42,6 +49,6 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
         return earlier if is_tight(earlier) else later
     if later.space.preconditioning is ANCHORED.preconditioning:
         # Its evidence is weak even where it is right, so it only replaces a poor result.
-        return later if earlier.measures.z_score < 2 * _Z_SCORE else earlier
+        return later if _is_poor(earlier) else earlier
     closer = not is_clear(earlier) or later.measures.chamfer < 0.75 * earlier.measures.chamfer
     return later if closer and is_clear(later, times=2) else earlier
