@@ -10,6 +10,8 @@ _ROWS_AN_ANCHOR = 8.0
 # From here a fifth of the anchors is enough for a test, and 500 are plenty.
 FEWEST_TO_HOLD_OUT = 100
 _MOST_HELD_OUT = 500
+# This many anchors a column fix a linear map.
+FIXING_ANCHORS = 2
 # Columns past this many hold too little variance to need anchors of their own.
 WIDEST_FOR_ANCHORS = 512
 # An anchor is doubted once its squared residual is this many times the usual one,
@@ -49,4 +51,4 @@ def hold_out(pairs: Array, rng: np.random.Generator) -> tuple[Array, Array]:
 
 def are_plentiful(count: int, *columns: int) -> bool:
     """Whether so many anchors alone fix a linear map, which makes this the paired problem."""
-    return count >= max(2 * min(*columns, WIDEST_FOR_ANCHORS), FEWEST_TO_HOLD_OUT)
+    return count >= max(FIXING_ANCHORS * min(*columns, WIDEST_FOR_ANCHORS), FEWEST_TO_HOLD_OUT)

@@ -43,6 +43,10 @@ class Reach(NamedTuple):
     target: float
     same_items: bool
 
+    def contradicts(self, residuals: Array) -> Array:
+        """Where rows land on rows, an anchor that does not is wrong, however many are like it."""
+        return np.asarray(self.same_items & (residuals > (2 * self.source) ** 2))
+
 
 def reach_of(x: Array, y: Array) -> Reach:
     """The size of a neighbourhood of the other side, or of the noise where rows land on rows.

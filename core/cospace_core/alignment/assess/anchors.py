@@ -41,8 +41,7 @@ def score_anchors(task: Task, space: CommonSpace, found: Correspondence) -> Anch
     x, y = space.coordinates
     pairs = thinned(known, SAMPLE_ROWS)
     residuals = squared_lengths(x[pairs[:, 0]] - y[pairs[:, 1]])
-    # Where rows land on rows, any anchor that does not is wrong, however many are like it.
-    astray = found.reach.same_items & (residuals > (2 * found.reach.source) ** 2)
+    astray = found.reach.contradicts(residuals)
     rejected = float((astray | (anchor_trust(residuals, y) < 0.5)).mean())
     precision = recall = None
     if len(heldout):

@@ -7,13 +7,14 @@ their fit did not see.
 from dataclasses import dataclass
 from enum import Enum
 
+from cospace_core.alignment.anchors import FIXING_ANCHORS
 from cospace_core.schema import Verdict
 
 # Held-out anchors show a relation if under this share of rows lie closer than their partners, and
 # confirm the map if few enough are missed: a wrong map, by definition, misses 15%.
 _RELATED_RANK, _MOST_MISSED = 0.2, 0.1
-# Twice as many anchors as columns fix a linear map, but under ten could agree by chance.
-FIXING_ANCHORS, FEWEST_ANCHORS = 2, 10
+# Fewer anchors than this could agree by chance.
+FEWEST_ANCHORS = 10
 # Past half, the iteration has left its start, anchors are mostly wrong, or a fit mostly explained.
 _MOSTLY = 0.5
 # Under this Chamfer ratio the sets are copies, which no number of free parameters explains.

@@ -1,7 +1,7 @@
 """A verdict's reasons and advice, in plain words."""
 
-from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, WIDEST_FOR_ANCHORS
-from cospace_core.alignment.assess.verdict import FEWEST_ANCHORS, FIXING_ANCHORS, Evidence, Finding
+from cospace_core.alignment.anchors import FEWEST_TO_HOLD_OUT, FIXING_ANCHORS, WIDEST_FOR_ANCHORS
+from cospace_core.alignment.assess.verdict import FEWEST_ANCHORS, Evidence, Finding
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AnchorSummary, Rival

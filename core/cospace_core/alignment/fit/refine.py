@@ -116,12 +116,12 @@ def _with_support(space: SearchSpace, start: Estimate) -> tuple[Stage, Reach]:
 
 
 def _plausible(task: Task, space: SearchSpace, start: Estimate, reach: Reach) -> Array:
-    """Where rows land on rows, an anchor that does not is wrong, however many are like it."""
+    """The training anchors, less any of a few that the starting map contradicts."""
     pairs, (source, target) = task.training, space.samples
     if not reach.same_items or len(pairs) >= FEWEST_TO_HOLD_OUT:
         return pairs
     known = space.place(source.rows_at(pairs[:, 0]), target.rows_at(pairs[:, 1]))
-    return np.asarray(pairs[start.residuals(*known) <= (2 * reach.source) ** 2])
+    return np.asarray(pairs[~reach.contradicts(start.residuals(*known))])
 
 
 @dataclass

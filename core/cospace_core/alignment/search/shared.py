@@ -47,7 +47,8 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     source, target = samples
     factor = 1.0 if source.normalize == "standard" else source.spread / target.spread
     constraints = Constraints(options.shares, factor, shared_features=True)
-    axes = Preconditioning(0, known_axes(samples) or len(source.mean))
+    known = _known_axes(samples)
+    axes = Preconditioning(0, known or len(source.mean))
     space = SearchSpace.of(samples, axes, constraints, task.training)
     problem = space.evaluation
     unchanged = _unchanged(space, factor)
@@ -60,7 +61,7 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
             shifts.append((after := misfit(problem, shifted), shifted))
             if _gains(least, after) and (start is unchanged or after < _CLOSE):
                 best, least = shifted, after
-    if least > _CLOSE and not known_axes(samples) and not (free := rotated()).space.whole.spherical:
+    if least > _CLOSE and not known and not (free := rotated()).space.whole.spherical:
         after, shifted = min(shifts, key=lambda it: it[0])
         turned = _in_space(space, free)
         near = np.median(turned.residuals(problem.x, shifted.move(problem.x))) < _FURTHEST
@@ -69,7 +70,7 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     scorer = Scorer(space)
     measures = measure(scorer, candidate := scorer.score(best))
     move = float(np.linalg.norm(best.shift - unchanged.shift))
-    mixing, worst = _mixing(problem, best, bool(known_axes(samples)))
+    mixing, worst = _mixing(problem, best, bool(known))
     measures = replace(measures, knn_ratio=least, move=move, mixing=mixing, worst_mixing=worst)
     return SearchResult(space, candidate.estimate, measures, final=True)
 
@@ -93,7 +94,7 @@ def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> tuple[float, 
     return float(max(shares)), float(min(shares)) if broad else None
 
 
-def known_axes(samples: Samples) -> int | None:
+def _known_axes(samples: Samples) -> int | None:
     """How many axes the rows pin down, if they spread over twice as many: the rest is noise."""
     known = round(_AXES_A_ROOT * min(len(sample.rows) for sample in samples) ** 0.5)
     noisy = min(participation_ratio(sample.rows) for sample in samples) > 2 * known
