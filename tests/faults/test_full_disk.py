@@ -57,7 +57,10 @@ def cramped(tmp_path_factory):
 
 @pytest.mark.parametrize("rows", [20_000, 100_000], ids=["in Redis", "in files"])
 def test_uploads_are_refused_before_the_disk_fills_and_go_on_after_deletes(cramped, rows):
-    api, rng, kept = cramped[0].api, np.random.default_rng(0), []
+    api, rng = cramped[0].api, np.random.default_rng(0)
+    # The disk is shared, and what an earlier case deleted leaves it only at Redis's next rewrite.
+    first = npy(rng.random((rows, 8)))
+    kept = [wait_until(lambda: api.post("/v1/datasets", content=first).json().get("id"))]
     while (reply := api.post("/v1/datasets", content=npy(rng.random((rows, 8))))).is_success:
         kept.append(reply.json()["id"])
     refused(reply, 507, "disk_full")
