@@ -25,8 +25,8 @@ from cospace_client import CospaceError
 def main(
     names: Annotated[list[str] | None, typer.Argument(help="Tasks, or how they begin.")] = None,
     data: Annotated[
-        Path, typer.Option(envvar="COSPACE_TEST_DATA", help="The folder of real data.")
-    ] = Path("../shared/data"),
+        Path | None, typer.Option(envvar="COSPACE_TEST_DATA", help="The folder of real data.")
+    ] = None,
     seeds: Annotated[int, typer.Option(min=1, help="Report the worst of this many seeds.")] = 1,
     first_seed: Annotated[int, typer.Option(min=0)] = 0,
     peers: Annotated[bool, typer.Option(help="Install and run the peers.")] = True,

@@ -58,7 +58,7 @@ class Bench:
     def __init__(
         self,
         stack: ExitStack,
-        data: Path,
+        data: Path | None,
         url: str | None,
         peers: bool,
         checkout: Path | None = None,

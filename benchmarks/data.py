@@ -21,9 +21,11 @@ def _load(path: Path) -> dict[str, Array]:
 
 @dataclass(frozen=True)
 class DataFolder:
-    root: Path
+    root: Path | None
 
     def path(self, name: str) -> Path:
+        if self.root is None:
+            raise MissingDataError("Set --data or COSPACE_TEST_DATA to the folder of real data.")
         if not (self.root / name).exists():
             raise MissingDataError(f"{self.root / name} is missing; set --data to its folder.")
         return self.root / name

@@ -6,15 +6,16 @@ import pytest
 
 from tests.harness import S3Server, Service
 
+# onnxruntime would report its use to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real data with known answers, which is not part of this repository."""
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("COSPACE_TEST_DATA", default))
-    if not folder.is_dir():
+    if not (folder := os.environ.get("COSPACE_TEST_DATA")):
         pytest.skip("set COSPACE_TEST_DATA to the folder of real data")
-    return folder
+    return Path(folder)
 
 
 @pytest.fixture(scope="session")
