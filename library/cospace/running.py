@@ -1,13 +1,8 @@
 """One job from start to end: read, check, solve, and describe it as a service would."""
 
-import sys
-import time
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-
-import psutil
 
 from cospace.errors import InputError, refusals
 from cospace.loading import Loaded, Reader, validated
@@ -18,6 +13,7 @@ from cospace_app.submission.requests import AlignmentRequest, EmbeddingRequest, 
 from cospace_client.plain import Json
 from cospace_client.result import OnProgress, Progress, Result
 from cospace_core.jobs import Description, Job, Kind, split_view
+from cospace_worker.meter import Meter
 from cospace_worker.resources import memory_bytes
 
 _REQUESTS: dict[Kind, type[JobRequest]] = {
@@ -30,13 +26,18 @@ _MOST_GROUPS = 128
 
 def run(kind: Kind, ask: Callable[[Reader], Json], progress: OnProgress | bool | None) -> Result:
     with refusals(), _watcher(progress) as show:
-        meter, reader = _Meter(show), Reader()
-        meter.progress("load", 0)
+        meter, reader = Meter(), Reader()
+
+        def report(stage: str, fraction: float) -> None:
+            meter.enter(stage)
+            show(Progress(stage, min(max(float(fraction), 0.0), 1.0)))
+
+        report("load", 0)
         job, inputs = _plan(validated(_REQUESTS[kind], ask(reader)), reader)
         tables = {name: loaded.table for name, loaded in inputs.items()}
         with own_threads():
             _check_fits(job.check(tables).working)
-            solution = job.solve(tables, meter.progress)
+            solution = job.solve(tables, report)
         usage = meter.usage()
         show(Progress("done", 1))
     views = [_view_record(name, job.inputs[name], inputs[name]) for name in job.view_names]
@@ -75,40 +76,3 @@ def _watcher(progress: OnProgress | bool | None) -> AbstractContextManager[OnPro
         return nullcontext(progress)
     shown = is_watched() if progress is None else progress
     return progress_line() if shown else nullcontext(lambda _: None)
-
-
-class _Meter:
-    """Times the stages, and passes their progress on."""
-
-    def __init__(self, show: OnProgress) -> None:
-        self._show = show
-        self._stages: defaultdict[str, float] = defaultdict(float)
-        self._stage, self._since, self._cpu = "load", time.monotonic(), time.process_time()
-
-    def progress(self, stage: str, fraction: float) -> None:
-        self._enter(stage)
-        self._show(Progress(stage, min(max(float(fraction), 0.0), 1.0)))
-
-    def usage(self) -> Mapping[str, object]:
-        """CPU time and peak memory are those of the whole process."""
-        self._enter(self._stage)
-        return {
-            "cpu_seconds": round(time.process_time() - self._cpu, 4),
-            "wall_seconds": round(sum(self._stages.values()), 4),
-            "peak_bytes": _peak_bytes(),
-            "stages": {stage: round(seconds, 4) for stage, seconds in self._stages.items()},
-        }
-
-    def _enter(self, stage: str) -> None:
-        now = time.monotonic()
-        self._stages[self._stage] += now - self._since
-        self._stage, self._since = stage, now
-
-
-def _peak_bytes() -> int:
-    try:
-        import resource
-    except ImportError:
-        return int(getattr(psutil.Process().memory_info(), "peak_wset", 0))
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit

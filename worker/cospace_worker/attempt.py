@@ -2,8 +2,6 @@
 
 import mmap
 import os
-import resource
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +12,7 @@ import structlog
 from redis import RedisError
 
 from cospace_core.errors import InputError
+from cospace_worker.meter import Meter
 from cospace_worker.resources import cores
 from cospace_worker.store import Store
 from cospace_worker.store.errors import OUTAGES, as_refusal, cannot_save
@@ -29,6 +28,8 @@ _RETRY_PAUSE = 0.25
 
 
 class Attempt:
+    _meter: Meter
+
     def __init__(self, store: Store, claim: Claim, storage_patience: float) -> None:
         self.store = store
         self.claim = claim
@@ -36,9 +37,7 @@ class Attempt:
         # Shared across the fork: the worker writes it, and the solver reads it.
         self._cores = mmap.mmap(-1, 1)
         self.share_host(claim.neighbors)
-        self._stages: dict[str, float] = {}
-        self._stage = "load"
-        self._started = self._stage_started = self._reported = time.monotonic()
+        self._reported = time.monotonic()
 
     def share_host(self, neighbors: list[int]) -> None:
         here, around = neighbors
@@ -49,6 +48,8 @@ class Attempt:
 
     def run(self, work: Callable[["Attempt"], None]) -> None:
         """Any error fails the run for good: the same input would raise it again."""
+        # A fork's CPU time starts from nothing.
+        self._meter = Meter()
         try:
             work(self)
         except Exception as error:
@@ -57,23 +58,16 @@ class Attempt:
                 log.warning("job failed", code=code, exc_info=code == "solver_error")
 
     def progress(self, stage: str, fraction: float) -> None:
-        now = time.monotonic()
-        self._enter(stage, now)
-        if now - self._reported >= _PROGRESS_PAUSE:
+        """A new stage is always reported, since it may then be silent for long."""
+        if stage != self._meter.stage or time.monotonic() - self._reported >= _PROGRESS_PAUSE:
+            self._meter.enter(stage)
             with suppress(RedisError):
                 shown = round(min(max(float(fraction), 0.0), 1.0), 4)
                 self.store.runs.report_progress(self.claim.ticket, stage, shown)
             self._reported = time.monotonic()
 
     def usage(self) -> Usage:
-        now, used = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
-        self._enter(self._stage, now)
-        return Usage(
-            cpu_seconds=round(used.ru_utime + used.ru_stime, 4),
-            wall_seconds=round(now - self._started, 4),
-            peak_bytes=used.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
-            stages={stage: round(seconds, 4) for stage, seconds in self._stages.items()},
-        )
+        return Usage(**self._meter.usage())
 
     def persist(self, action: Callable[[], Outcome]) -> Outcome:
         """Repeat a call for as long as Redis is away, and for a while if storage is full."""
@@ -91,10 +85,6 @@ class Attempt:
                 if not (waiting or cannot_save(error) or refused.code == "write_interrupted"):
                     raise
             time.sleep(_RETRY_PAUSE)
-
-    def _enter(self, stage: str, now: float) -> None:
-        self._stages[self._stage] = self._stages.get(self._stage, 0) + now - self._stage_started
-        self._stage, self._stage_started = stage, now
 
 
 def _explain(error: Exception) -> tuple[str, str]:

@@ -30,7 +30,6 @@ if "worker" in sys.orig_argv:
 
     def rigged(spec, tables, progress):
         if labels := next(iter(tables.values())).labels:
-            time.sleep(0.11)
             progress("rigged", 0.5)
             obey(*labels[0].split(":", 1))
         return run_solver(spec, tables, progress)
