@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from cospace_app.readers import ReadOptions, read_array, read_frame
 from cospace_app.readers.tables import lines
-from cospace_core.errors import InputError
+from cospace_client.frames import to_arrow
 
 VALUES = np.random.default_rng(0).normal(size=(60, 3)).round(3)
 IDS = [f"s{row}" for row in range(60)]
@@ -83,7 +83,7 @@ def test_transpose_turns_arrays(read):
     np.testing.assert_array_equal(turned.values, VALUES)
 
 
-@pytest.mark.parametrize("convert", [lambda frame: frame, pa.Table.from_pandas])
+@pytest.mark.parametrize("convert", [lambda frame: to_arrow(frame, "x"), pa.Table.from_pandas])
 def test_a_frame_in_memory_is_read_as_its_file_is(read, convert):
     frame = FRAME.assign(cluster=[1, 2] * 30, **TEXT)
     (table, report), (saved, _) = read_frame(convert(frame), "x"), read(frame.to_csv())
@@ -94,13 +94,8 @@ def test_a_frame_in_memory_is_read_as_its_file_is(read, convert):
 
 
 def test_a_plain_frame_has_no_names():
-    table, _ = read_frame(pd.DataFrame(VALUES), "x")
+    table, _ = read_frame(to_arrow(pd.DataFrame(VALUES), "x"), "x")
     assert (table.ids, table.column_names, table.columns) == (None, None, 3)
-
-
-def test_a_frame_of_mixed_objects_is_refused():
-    with pytest.raises(InputError, match="x is no table"):
-        read_frame(pd.DataFrame({"a": [1, "b", {}]}), "x")
 
 
 @pytest.mark.parametrize("odd", ["", "\n", "# a note\n", ",,,\n"])

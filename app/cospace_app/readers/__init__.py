@@ -42,7 +42,7 @@ def read_file(
 def read_frame(
     frame: Any, name: str, options: ReadOptions | None = None, limits: ReadLimits | None = None
 ) -> _Read:
-    """A pandas or Polars data frame or an Arrow table, by the same rules as a file."""
+    """An Arrow table, by the same rules as a file."""
     from cospace_app.readers.dispatch import read_memory
 
     return read_memory("arrow", frame, name, options, limits)

@@ -22,7 +22,7 @@ def annotate(
     numbers: Callable[[Column], Any],
 ) -> Reading:
     def ids(column: Column) -> list[Id]:
-        return names.to_ids(entries(column) if column.typed else names.as_written(entries(column)))
+        return (names.to_ids if column.typed else names.as_written)(entries(column))
 
     def labels(column: Column) -> list[Label]:
         return names.to_labels(entries(column), column.typed)

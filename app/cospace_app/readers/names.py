@@ -94,6 +94,8 @@ def _tidy_label(label: Id) -> Label:
 
 def as_written(texts: list[str]) -> list[Any]:
     """Integers if that loses nothing, as it would for `007`; else the texts."""
+    if texts and not texts[0].lstrip("-")[:1].isdigit():
+        return texts
     joined = "\n".join(texts) + "\n"
     # pandas writes whole numbers as 1.0 once a column has had a gap.
     if joined.count(".0\n") == len(texts):

@@ -78,6 +78,11 @@ class Table:
         return np.flatnonzero(self.shares_of_weight())
 
 
+def float_type(*stored: np.dtype[Any]) -> np.dtype[Any]:
+    """The smaller of float32 and float64 that holds these types' values."""
+    return np.dtype(np.float32 if np.result_type(np.float32, *stored).itemsize == 4 else np.float64)
+
+
 def with_row_names(tables: Sequence[Table]) -> list[Table]:
     """Make ids of a table's row numbers, if another table's ids are some of those numbers.
 
@@ -107,9 +112,11 @@ def check_finite(
     With `missing`, a dense matrix may hold NaN.
     """
     entries = values if isinstance(values, np.ndarray) else values.data
-    # The extremes reveal both faults without a mask as large as the data.
-    if entries.size == 0 or (np.isfinite(entries.min()) and np.isfinite(entries.max())):
-        return
+    # A sum of squares reveals both faults in one pass, without a mask as large as the data.
+    flat = entries.reshape(-1) if entries.flags.c_contiguous else entries
+    with np.errstate(all="ignore"):
+        if np.isfinite(np.vecdot(flat, flat)).all():
+            return
     faults = np.isinf(entries) if missing and entries is values else ~np.isfinite(entries)
     if not faults.any():
         return

@@ -6,14 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from cospace_app.readers.source import Reading, Source
-from cospace_core.data.table import Table
+from cospace_core.data.table import Table, float_type
 from cospace_core.numerics.arrays import Matrix
-
-
-def float_type(stored: np.dtype[Any]) -> np.dtype[Any]:
-    """The smaller float that holds the stored type's values exactly."""
-    narrow = stored.itemsize <= (4 if stored.kind == "f" else 2)
-    return np.dtype(np.float32 if narrow else np.float64)
 
 
 def check_matrix(source: Source, shape: tuple[int, ...], stored: np.dtype[Any] | None) -> None:

@@ -45,12 +45,13 @@ def read_arrow(source: Source) -> Reading:
     return read_frame(source, table)
 
 
-def read_frame(source: Source, frame: Any) -> Reading:
-    pandas = type(frame).__module__.startswith("pandas") or hasattr(frame, "iloc")
-    table = pa.Table.from_pandas(frame.rename(columns=str)) if pandas else pa.table(frame)
+def read_frame(source: Source, table: Any) -> Reading:
     size = _batch_rows(source, table.num_columns, table.nbytes // max(1, 4 * table.num_rows))
-    parts = (table.slice(start, size).combine_chunks() for start in range(0, table.num_rows, size))
-    batches = (part.to_batches()[0] for part in parts if part.num_columns)
+    batches = table.to_batches(size) if table.num_columns else []
+    if batches and 4 * len(batches[0]) < min(size, table.num_rows):
+        # Batches this short cost more than a copy does, and show too little of their columns.
+        cuts = range(0, table.num_rows, size)
+        batches = (table.slice(start, size).combine_chunks().to_batches()[0] for start in cuts)
     return _read(source, table.schema, batches, table.num_rows)
 
 

@@ -77,7 +77,7 @@ class Lines:
             if len(self._ahead) < _BLOCK:
                 text, self._ahead = text + self._ahead, ""
             text = text.removesuffix("\n")
-        self.number += text.count("\n") + 1
+        self.number += _count_lines(text.encode(errors="replace"))
         return text
 
     def put_back(self, text: str) -> None:
@@ -170,8 +170,13 @@ def parse_regular(
         )
     except pa.ArrowInvalid:
         return None
-    whole = table.num_rows == np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    whole = table.num_rows == _count_lines(data)
     return table.combine_chunks().to_batches()[0].columns if whole else None
+
+
+def _count_lines(data: bytes) -> int:
+    """Several times as fast as `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + 1
 
 
 def split_regular(text: str, width: int, dialect: Dialect) -> Any:

@@ -120,7 +120,9 @@ def _regular_batch(text: str, first: int, layout: Layout) -> Batch | None:
         return None
     # Comments and empty rows show in the first column.
     [starts] = batch.pick([0], batch.rows)
-    written = pa.types.is_string(starts.type)
+    if written := pa.types.is_string(starts.type):
+        # Most cells start with a letter or a digit, which is far quicker to see.
+        starts = starts.filter(pc.less(starts, "0"))
     odd = pc.match_substring_regex(starts, _NOT_DATA) if written else starts.is_null()
     return None if pc.any(odd).as_py() else batch
 
