@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ from cospace_client.session import Body, Reply, Session, read_json, route, saver
 
 # Up to this many numbers travel in the request itself, which saves a round trip and a dataset.
 _INLINE_VALUES = 4096
+# A piece is large enough that its request costs little, and small enough to reuse memory.
+_PIECE_BYTES = 1 << 24
+_PIECES_AT_ONCE = 3
 
 
 class Uploader(Loader):
@@ -74,9 +78,31 @@ class RemoteModel(Model):
     def _transform(self, view: str, data: Any, to: str | None) -> Array:
         options = {"view": view, "to": to}
         if is_array(data):
-            return self._send("POST", ["transform"], read_npy, npy_body(data), options)
+            return self._transform_rows(data, options)
         body = Body.of_json(options | {"data": self._reference(data, "data")})
         return self._send("POST", ["transform"], read_npy, body, Accept=NPY)
+
+    def _transform_rows(self, rows: Array, options: Json) -> Array:
+        """Many rows go in pieces, so that sending, mapping and receiving overlap."""
+
+        def piece(start: int, stop: int) -> Array:
+            body, query = npy_body(rows[start:stop]), options | {"first_row": start or None}
+            return self._send("POST", ["transform"], read_npy, body, query)
+
+        step = max(1, _PIECE_BYTES // max(1, rows[:1].nbytes))
+        # The first answer also ties the handle to its model.
+        first = piece(0, step)
+        if len(rows) <= step:
+            return first
+        mapped = np.empty((len(rows), first.shape[1]), first.dtype)
+        mapped[:step] = first
+
+        def fill(start: int) -> None:
+            mapped[start : start + step] = piece(start, start + step)
+
+        with ThreadPoolExecutor(_PIECES_AT_ONCE) as threads:
+            list(threads.map(fill, range(step, len(rows), step)))
+        return mapped
 
     def _ask(self, question: str, rows: Json, pairs: Any = None, **fields: Any) -> Json:
         for name, data in rows.items():

@@ -32,9 +32,14 @@ def test_transform_takes_every_kind_of_data(result, tmp_path):
     assert result.model.transform("source", NEW[0]).shape == (3,)
 
 
-def test_transform_of_many_chunks_keeps_the_order(result):
-    common = result.model.transform("source", np.tile(SHAPE, (500, 1)))
+def test_transform_in_pieces_keeps_the_order_and_the_row_numbers(result, monkeypatch):
+    monkeypatch.setattr("cospace_client.remote._PIECE_BYTES", 1_100_000)
+    rows = np.tile(SHAPE, (500, 1))
+    common = result.model.transform("source", rows)
     assert np.allclose(common, np.tile(result.embedding("source"), (500, 1)), atol=1e-5)
+    rows[99_000, 1] = np.nan
+    with pytest.raises(ServiceError, match="row 99000, column 1"):
+        result.model.transform("source", rows)
 
 
 def test_match_classify_and_evaluate(result):

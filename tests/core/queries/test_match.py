@@ -11,7 +11,7 @@ from cospace_core.model.maps import ViewMap
 from cospace_core.model.queries.evaluate import evaluate
 from cospace_core.model.queries.match import match
 from cospace_core.model.queries.options import EvaluateOptions
-from cospace_core.model.queries.transform import transform, transform_piece
+from cospace_core.model.queries.transform import transform
 from cospace_core.numerics.arrays import unit_rows
 from cospace_core.numerics.metrics import foscttm, neighbor_recall, precision_at
 from tests.core.fusion.helpers import planted, solve
@@ -55,7 +55,7 @@ def test_a_bad_value_is_named_by_its_row_in_the_whole_stream():
     piece = SOURCE.copy()
     piece[5, 2] = np.inf
     with pytest.raises(InputError, match="inf at row 305, column 2"):
-        transform_piece(plain_model(SOURCE, TARGET), "source", piece, None, 300)
+        transform(plain_model(SOURCE, TARGET), "source", piece, None, 300)
 
 
 def test_a_row_too_far_to_search_for_is_refused():
@@ -119,3 +119,16 @@ def test_recall_is_measured_in_the_targets_own_coordinates():
     found = evaluate(model, ACROSS, Table(TARGET), Table(TARGET)).neighbor_recall_at_10
     assert found == pytest.approx(neighbor_recall(mapped, TARGET, np.arange(300)))
     assert found < 0.5
+
+
+def test_narrow_rows_go_to_another_view_as_they_would_through_the_common_space():
+    rng = np.random.default_rng(0)
+    rows = {"a": rng.normal(size=(50, 6)), "b": 100 + rng.normal(size=(50, 5))}
+    views = {
+        name: fit_view(ViewMap(x.mean(axis=0), rng.normal(size=(x.shape[1], 5))), Table(x))
+        for name, x in rows.items()
+    }
+    model = Model("alignment", views)
+    stepwise = transform(model, "a", rows["a"]) @ views["b"].inverse + views["b"].map.mean
+    np.testing.assert_allclose(transform(model, "a", rows["a"], "b"), stepwise)
+    assert transform(model, "a", rows["a"].astype(np.float32), "b").dtype == np.float32

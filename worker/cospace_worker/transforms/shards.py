@@ -2,8 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -11,16 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cospace_core.data.table import Table
+from cospace_core.data.table import Table, float_type
 from cospace_core.errors import InputError
 from cospace_core.model.file import read_npy_header
 from cospace_core.model.fitted import Model
-from cospace_core.model.maps import Affine, Landmarks, Restore
+from cospace_core.model.maps import Landmarks
 from cospace_core.model.queries.transform import (
     find_view,
     in_fitted_order,
     output_columns,
-    transform_piece,
+    transform,
 )
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.parallel import blocks
@@ -52,27 +51,8 @@ class Route:
         return max(1, _BATCH_VALUES // max(self.widths()))
 
     def map(self, rows: Array, first: int) -> Array:
-        floats = np.ascontiguousarray(rows, _float_type(rows.dtype))
-        if self._folded is None or self.to is None:
-            mapped = transform_piece(self.model, self.view, floats, self.to, first)
-        else:
-            target = self.model.views[self.to]
-            mapped = transform_piece(self._folded, self.view, floats, None, first)
-            mapped += (target.map.mean * target.length).astype(mapped.dtype)
-        return np.ascontiguousarray(mapped, floats.dtype)
-
-    @cached_property
-    def _folded(self) -> Model | None:
-        """The maps in and back out as one matrix, less the target's mean, if that saves work."""
-        source = self.model.views[self.view]
-        match source.map.steps[-1], self.model.views[self.to].way_back if self.to else ():
-            case Affine(projection=inward), [Restore(residual=None) as back]:
-                if len(inward) * len(back.mean) < inward.size + back.inverse.size:
-                    whole = inward.astype(np.float64) @ back.inverse * back.length
-                    view_map = replace(source.map, projection=whole)
-                    view = replace(source, map=view_map, embedding=np.empty((0, len(back.mean))))
-                    return replace(self.model, views={self.view: view})
-        return None
+        floats = np.ascontiguousarray(rows, float_type(rows.dtype))
+        return transform(self.model, self.view, floats, self.to, first)
 
 
 def map_npy(route: Route, source: IO[bytes], destination: IO[bytes], progress: Progress) -> int:
@@ -86,7 +66,7 @@ def map_npy(route: Route, source: IO[bytes], destination: IO[bytes], progress: P
         raise InputError("not_a_matrix", f"It holds {dtype} of shape {shape}, not rows of numbers.")
     (rows, columns), start = shape, source.tell()
     width = output_columns(route.model, route.view, columns, route.to)
-    header = {"descr": _float_type(dtype).str, "fortran_order": False, "shape": (rows, width)}
+    header = {"descr": float_type(dtype).str, "fortran_order": False, "shape": (rows, width)}
     np.lib.format.write_array_header_1_0(destination, header)
     for cut in blocks(rows, route.batch_rows()):
         # A map for each batch, so that the pages of earlier ones are let go.
@@ -153,7 +133,7 @@ def _vector_columns(route: Route, schema: Any, column: str | None) -> list[str]:
 def _mapped_field(schema: Any, taken: list[str], width: int) -> Any:
     first = schema.field(taken[0])
     kinds = [np.dtype(_entry_type(schema.field(it).type).to_pandas_dtype()) for it in taken]
-    entry = pa.from_numpy_dtype(_float_type(*kinds))
+    entry = pa.from_numpy_dtype(float_type(*kinds))
     if isinstance(first.type, pa.ListType | pa.LargeListType):
         return first.with_type((pa.list_ if pa.types.is_list(first.type) else pa.large_list)(entry))
     name = first.name if _is_list(first.type) else _NEW_COLUMN
@@ -193,10 +173,6 @@ def _as_matrix(vectors: Any, first: int) -> Array:
         )
     values: Array = vectors.flatten().to_numpy(zero_copy_only=False)
     return values.reshape(len(vectors), lengths[0])
-
-
-def _float_type(*stored: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype(np.result_type(np.float32, *stored).name)
 
 
 def _is_list(kind: Any) -> bool:

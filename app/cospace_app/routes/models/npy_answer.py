@@ -12,7 +12,7 @@ from cospace_app.exports.writers import npy_header
 from cospace_app.routes.models.answers import check_limit, file_answer
 from cospace_core.model.fitted import Model
 from cospace_core.model.queries.options import TransformOptions
-from cospace_core.model.queries.transform import output_columns, transform_piece
+from cospace_core.model.queries.transform import output_columns, transform
 from cospace_core.numerics.arrays import Matrix
 
 NPY = MEDIA_TYPES["npy"]
@@ -30,6 +30,7 @@ class NpyAnswer:
         options: TransformOptions,
         shape: tuple[int, int],
         dtype: np.dtype[Any],
+        first_row: int = 0,
     ) -> None:
         rows, columns = shape
         width = output_columns(model, options.view, columns, options.to)
@@ -39,11 +40,11 @@ class NpyAnswer:
         self._file, self._model, self._options, self._dtype = file, model, options, dtype
         self._start = file.write(npy_header((rows, width), dtype))
         self._row_bytes = width * dtype.itemsize
-        self._writing = Lock()
+        self._first_row, self._writing = first_row, Lock()
 
     def add(self, piece: Matrix, first: int) -> None:
         rows, options = piece.astype(self._dtype, copy=False), self._options
-        moved = transform_piece(self._model, options.view, rows, options.to, first)
+        moved = transform(self._model, options.view, rows, options.to, self._first_row + first)
         with self._writing:
             self._file.seek(self._start + first * self._row_bytes)
             self._file.write(np.ascontiguousarray(moved).data)

@@ -44,10 +44,6 @@ class NpyBody:
         values = _as_promised(file.read(), chunks, shape, prod(shape) * dtype.itemsize)
         return cls((prod(shape[:-1]), shape[-1]), dtype, fortran, values)
 
-    @property
-    def precision(self) -> np.dtype[Any]:
-        return np.dtype("f4" if self.dtype.kind == "f" and self.dtype.itemsize <= 4 else "f8")
-
     def pieces(self, service: Service, rows: int) -> AsyncGenerator[Array, None]:
         """Blocks of up to `rows` rows, in the body's own type."""
         if self.by_columns and self.shape[0] > rows:

@@ -17,6 +17,7 @@ from cospace_app.routes.models.asking import ask_model, find_model, tagged
 from cospace_app.routes.models.cache import models_of
 from cospace_app.routes.models.npy_answer import NPY, NpyAnswer
 from cospace_app.routes.models.npy_body import NpyBody
+from cospace_core.data.table import float_type
 from cospace_core.model.fitted import Model
 from cospace_core.model.queries.options import TransformOptions
 from cospace_core.model.queries.transform import in_fitted_order, output_columns, transform
@@ -29,6 +30,9 @@ _BINARY_TYPES = (NPY, "application/octet-stream")
 # While one piece is written or waits for the interpreter, the other keeps the cores busy.
 _PIECES_AT_ONCE = 2
 _ForNpy = Annotated[str | None, Query(description="With an `.npy` body.")]
+_FirstRow = Annotated[
+    int, Query(ge=0, le=2**40, description="Errors count the rows of an `.npy` body from this.")
+]
 
 
 class TransformRequest(TransformOptions):
@@ -50,7 +54,12 @@ class Transformed(BaseModel):
     openapi_extra=json_body(TransformRequest, {NPY: BINARY}),
 )
 async def transform_rows(
-    model: str, request: Request, context: Context, view: _ForNpy = None, to: _ForNpy = None
+    model: str,
+    request: Request,
+    context: Context,
+    view: _ForNpy = None,
+    to: _ForNpy = None,
+    first_row: _FirstRow = 0,
 ) -> Response:
     """Rows in the common space, or in view `to`'s own coordinates.
 
@@ -68,7 +77,13 @@ async def transform_rows(
     async with stream_body(request) as chunks:
         record = await context.offload(partial(find_model, request, model))
         loaded = await context.offload(partial(models_of(request).load, record))
-        return tagged(await _from_npy(context, loaded, options, chunks), record)
+        rows = await NpyBody.open(chunks)
+        with answer_file(context) as file:
+            dtype = float_type(rows.dtype)
+            mapped = NpyAnswer(context, file, loaded, options, rows.shape, dtype, first_row)
+            async with aclosing(rows.pieces(context, mapped.piece_rows)) as pieces:
+                await _add_while_receiving(context, mapped, pieces)
+            return tagged(mapped.response(), record)
 
 
 def _from_json(service: Service, model: Model, body: TransformRequest, as_npy: bool) -> Response:
@@ -81,17 +96,6 @@ def _from_json(service: Service, model: Model, body: TransformRequest, as_npy: b
         answer = NpyAnswer(service, file, model, body, rows.shape, rows.dtype)
         for block in blocks(rows.shape[0], answer.piece_rows):
             answer.add(rows[block], block.start)
-        return answer.response()
-
-
-async def _from_npy(
-    service: Service, model: Model, options: TransformOptions, chunks: AsyncIterator[bytes]
-) -> Response:
-    body = await NpyBody.open(chunks)
-    with answer_file(service) as file:
-        answer = NpyAnswer(service, file, model, options, body.shape, body.precision)
-        async with aclosing(body.pieces(service, answer.piece_rows)) as pieces:
-            await _add_while_receiving(service, answer, pieces)
         return answer.response()
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,27 +12,45 @@ from cospace_core.data.columns import column_order, take_columns
 from cospace_core.data.table import Id, Table, check_finite
 from cospace_core.errors import InputError
 from cospace_core.model.fitted import FittedView, Model, check_counts, check_metric
-from cospace_core.model.maps import Dissimilarities, Landmarks, apply_steps
+from cospace_core.model.maps import Affine, Dissimilarities, Landmarks, Restore, apply_steps
+from cospace_core.model.queries.memo import remember
 from cospace_core.numerics.arrays import Array, Matrix, dense
 
 # Of the fitted rows' size. Searches square it, in single precision.
 _FARTHEST = 1e15
 
 
-def transform(model: Model, view: str, rows: Matrix, to: str | None = None) -> Array:
-    """Each row's place depends on that row alone. The answer keeps the rows' precision."""
+def transform(
+    model: Model, view: str, rows: Matrix, to: str | None = None, first: int = 0
+) -> Array:
+    """Each row's place depends on that row alone. The answer keeps the rows' precision.
+
+    If the rows are a piece of more, an error counts them from `first`.
+    """
     columns = output_columns(model, view, rows.shape[1], to)
-    embedding = embed_rows(model, view, rows)
-    return embedding if to is None else apply_steps(model.views[to].way_back, embedding, columns)
-
-
-def transform_piece(model: Model, view: str, rows: Matrix, to: str | None, first: int) -> Array:
-    """`transform` for a piece that starts at row `first`, so that an error names the right row."""
     try:
-        return transform(model, view, rows, to)
+        if to is None:
+            return embed_rows(model, view, rows)
+        if folded := remember(model, ("folded", view, to), lambda: _folded(model, view, to)):
+            mapped = _embed(folded[0], rows, "data")
+            return np.asarray(np.add(mapped, folded[1], out=mapped))
+        return apply_steps(model.views[to].way_back, embed_rows(model, view, rows), columns)
     except InputError as error:
         detail = re.sub(r"(?<=row )\d+", partial(_shifted, first), error.detail, count=1)
         raise InputError(error.code, detail) from None
+
+
+def _folded(model: Model, view: str, to: str) -> tuple[FittedView, Array] | tuple[()]:
+    """The maps in and back out as one matrix and an offset, if that saves work."""
+    source = model.views[view]
+    match source.map.steps[-1], model.views[to].way_back:
+        case Affine(projection=inward), [Restore(residual=None) as back]:
+            if len(inward) * len(back.mean) < inward.size + back.inverse.size:
+                matrix = back.inverse.astype(np.float64) * back.length
+                whole = replace(source.map, projection=inward @ matrix)
+                usual = source.embedding[:8] @ matrix
+                return FittedView(whole, usual, None), back.mean * back.length
+    return ()
 
 
 def _shifted(first: int, row: re.Match[str]) -> str:
@@ -96,6 +115,10 @@ def embed_rows(model: Model, view: str, rows: Matrix | None, field: str = "data"
     if rows is None:
         return fitted_rows(model, view, field)
     _check_columns(fitted, view, rows.shape[1], field)
+    return _embed(fitted, rows, field)
+
+
+def _embed(fitted: FittedView, rows: Matrix, field: str) -> Array:
     distances = fitted.map.distances
     if fitted.map.imputer is not None:
         rows = fitted.map.imputer.fill(dense(rows))
