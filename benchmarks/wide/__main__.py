@@ -21,8 +21,8 @@ def main(
         list[str] | None, typer.Argument(help="Families, or regular expressions for names.")
     ] = None,
     data: Annotated[
-        Path, typer.Option(envvar="COSPACE_TEST_DATA", help="The folder of real data.")
-    ] = Path("../shared/data"),
+        Path | None, typer.Option(envvar="COSPACE_TEST_DATA", help="The folder of real data.")
+    ] = None,
     label: Annotated[
         str | None, typer.Option(help="Keep outcomes under this name, and reuse those it has.")
     ] = None,

@@ -81,7 +81,7 @@ def _parts() -> dict[str, tuple[Removal, Applies]]:
 def main(
     outcomes: Annotated[Path, typer.Argument(help="The file that `--label` has written.")],
     parts: Annotated[list[str] | None, typer.Argument(help="By default, all of them.")] = None,
-    data: Annotated[Path, typer.Option(envvar="COSPACE_TEST_DATA")] = Path("../shared/data"),
+    data: Annotated[Path | None, typer.Option(envvar="COSPACE_TEST_DATA")] = None,
 ) -> None:
     """Print the points of mean score that each part earns in each family, where that is a point.
 

@@ -46,7 +46,9 @@ def _oracle(trial: Trial, name: str, path: Path) -> float:
     return float(known[key]["oracle"])
 
 
-def run(name: str, data: Path, oracles: Path, seed: int, options: dict[str, Any]) -> Outcome | None:
+def run(
+    name: str, data: Path | None, oracles: Path, seed: int, options: dict[str, Any]
+) -> Outcome | None:
     """One case's outcome, or None if its data is missing. A solver's exception is a wrong run."""
     _prepare()
     case = all_cases()[name]

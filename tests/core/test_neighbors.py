@@ -51,7 +51,12 @@ def _hard_sets():
     sentinel[[5, 3000], 2] = 999999
     enormous = rng.normal(size=(4000, 8))
     enormous[[5, 3000], 2] = 1e100, 1e30
+    # Broad sets are screened in 8 bits, whose steps hide the differences between near copies.
+    broad = rng.normal(size=(500, 96)).repeat(8, axis=0) + rng.normal(0, 1e-3, (4000, 96))
+    broad = rng.permutation(broad * rng.lognormal(0, 0.5, (500, 1)).repeat(8, axis=0))
+    broad[[5, 3000], 2], broad[[6, 3001]] = 999, 0
     return {
+        "broad near copies": broad,
         "far apart": far_apart,
         "far apart and wide": rng.normal(size=(4000, 30)) + far_apart[:, :1].round(-6),
         "sentinel": sentinel,

@@ -48,5 +48,5 @@ def warm_up() -> None:
     first, second = (Table(rng.normal(size=(70, 8))) for _ in range(2))
     align(first, second, AlignmentOptions(effort="fast", beta=0.1))
     align(first, replace(first, values=first.values * 2), AlignmentOptions(overlap=0.9))
-    wide = Table(rng.normal(size=(70, 70)).astype(np.float32))
+    wide = Table(rng.normal(size=(90, 70)).astype(np.float32))
     align(wide, wide, AlignmentOptions())

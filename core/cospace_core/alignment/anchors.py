@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cospace_core.alignment.spacing import participation_ratio
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, participation_ratio
 
 # A known pair counts as this many rows of the coupling.
 _ROWS_AN_ANCHOR = 8.0

@@ -4,10 +4,11 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, Matrix, unit_rows
+from cospace_core.numerics.arrays import Array, Matrix, thinned, unit_rows
 from cospace_core.numerics.parallel import blocks, parallel_map
+from cospace_core.numerics.products import mixed
 
-_ROWS_A_BLOCK, _DENSE_ROWS = 2048, 1024
+_ROWS_A_BLOCK = 1024
 # Leading axes agree best between two models, so third moments weigh each by this power of its
 # variance.
 _LEADING_POWER = 0.2
@@ -68,17 +69,19 @@ class Moments:
         )
 
 
-def plan_moments(x: Array, y: Array, plan: Matrix) -> Moments:
-    """The moments of a plan between x and y, or of a stack of dense plans."""
+def plan_moments(x: Array, y: Array, plan: Matrix, most: int | None = None) -> Moments:
+    """The moments of a plan between x and y, or of a stack of dense plans.
+
+    With `most`, xx' and yy' come from so many rows, which is enough where only their traces count.
+    """
     rows, columns = plan @ np.ones(len(y), plan.dtype), np.ones(len(x), plan.dtype) @ plan
-    size = _DENSE_ROWS if isinstance(plan, np.ndarray) else _ROWS_A_BLOCK
 
     def cross(block: slice) -> Array:
-        part = plan[..., block, :] if isinstance(plan, np.ndarray) else plan[block]
-        return np.asarray(x[block].T @ (part @ y))
+        images = plan[..., block, :] @ y if isinstance(plan, np.ndarray) else mixed(plan, y, block)
+        return np.asarray(x[block].T @ images)
 
-    first, *rest = parallel_map(cross, blocks(len(x), size))
-    return _moments(x, y, rows, columns, sum(rest, first.astype(np.float64)))
+    first, *rest = parallel_map(cross, blocks(len(x), _ROWS_A_BLOCK))
+    return _moments(x, y, rows, columns, sum(rest, first.astype(np.float64)), most)
 
 
 def pair_moments(x: Array, y: Array, weights: Array) -> Moments:
@@ -87,8 +90,16 @@ def pair_moments(x: Array, y: Array, weights: Array) -> Moments:
     return _moments(x, y, weights, weights, x.T @ (weights[..., None] * y))
 
 
-def _moments(x: Array, y: Array, rows: Array, columns: Array, cross: Array) -> Moments:
-    sums = (rows.sum(axis=-1), rows @ x, columns @ y, scatter(x, rows), scatter(y, columns), cross)
+def _moments(
+    x: Array, y: Array, rows: Array, columns: Array, cross: Array, most: int | None = None
+) -> Moments:
+    def square(points: Array, weights: Array) -> Array:
+        if most is None or len(points) <= most:
+            return scatter(points, weights)
+        some = thinned(weights, most)
+        return scatter(thinned(points, most), some * (weights.sum() / max(some.sum(), 1e-30)))
+
+    sums = (rows.sum(axis=-1), rows @ x, columns @ y, square(x, rows), square(y, columns), cross)
     return Moments(*(np.asarray(total, np.float64) for total in sums))
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, padded, squared_lengths, unit_rows
+from cospace_core.numerics.arrays import Array, padded, squared_lengths, taken
+from cospace_core.numerics.products import projected
 from cospace_core.transport.problem import Marginals
 
 # Added to the log of a mirror image's cost, so that a rotation wins a tie.
@@ -43,7 +44,7 @@ class Problem:
 
     def subset(self, rows: Array, columns: Array) -> "Problem":
         marginals = self.marginals.subset(rows, columns)
-        return replace(self, x=self.x[rows], y=self.y[columns], marginals=marginals)
+        return replace(self, x=taken(self.x, rows), y=taken(self.y, columns), marginals=marginals)
 
     def batch(self, count: int, rng: np.random.Generator) -> "Problem":
         return self.subset(*(rng.permutation(len(side))[:count] for side in (self.x, self.y)))
@@ -70,10 +71,10 @@ class Estimate:
 
     def overlay(self, problem: Problem) -> tuple[Array, Array]:
         """Both sets, (m, q) and (n, q), as the next coupling should compare them."""
-        moved = self.move(problem.x)
         if self.metric is None:
-            return moved, problem.y
-        return unit_rows(moved @ self.metric), unit_rows(problem.y @ self.metric)
+            return self.move(problem.x), problem.y
+        moved = projected(problem.x, self.matrix @ self.metric, self.shift @ self.metric, True)
+        return moved, projected(problem.y, self.metric, None, True)
 
     def resized(self, axes: tuple[int, int]) -> "Estimate":
         """The same map on fewer axes, or on more, of which it knows nothing yet."""

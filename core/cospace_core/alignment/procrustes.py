@@ -31,6 +31,7 @@ _ITERATIONS = 4
 MOMENTUM = 0.6
 # Enough rows to compare two maps, or to measure an axis.
 _FEW_ROWS = 400
+_ROWS_FOR_A_SPREAD = 2000
 
 
 class _Step(NamedTuple):
@@ -68,7 +69,7 @@ def _fit_stack(
 
 def fit_to_plan(problem: Problem, estimate: Estimate, plan: Matrix) -> Estimate:
     """The map that fits a coupling (m, n) and the anchors best."""
-    moments = plan_moments(problem.x, problem.y, plan).stacked()
+    moments = plan_moments(problem.x, problem.y, plan, _ROWS_FOR_A_SPREAD).stacked()
     return _fit(problem, [estimate.resized(problem.axes)], moments)[0]
 
 

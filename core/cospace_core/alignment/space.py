@@ -17,7 +17,8 @@ from cospace_core.alignment.spacing import representatives
 from cospace_core.numerics.arrays import Array, squared_lengths, thinned, unit_rows
 from cospace_core.numerics.clustering import k_means
 from cospace_core.numerics.index import closest
-from cospace_core.numerics.parallel import blocks, parallel_map
+from cospace_core.numerics.parallel import parallel_map
+from cospace_core.numerics.products import projected
 from cospace_core.transport.problem import Marginals
 
 _MOST_AXES = 768
@@ -104,13 +105,8 @@ class SearchSpace:
         """Rows like `Sample.rows`, on each side's leading axes: by default, those of `whole`."""
 
         def one_side(basis: Basis, rows: Array, count: int) -> Array:
-            matrix = self.projection(basis, count).astype(rows.dtype)
-
-            def of_block(block: slice) -> Array:
-                placed = (rows[block] @ matrix).astype(np.float32, copy=False)
-                return unit_rows(placed) if self.preconditioning.spherical else placed
-
-            return np.concatenate(parallel_map(of_block, blocks(max(len(rows), 1), 4096)))
+            matrix, spherical = self.projection(basis, count), self.preconditioning.spherical
+            return projected(rows, matrix, None, spherical).astype(np.float32, copy=False)
 
         p, q = axes or self.whole.axes
         return one_side(self.source, x, p), one_side(self.target, y, q)

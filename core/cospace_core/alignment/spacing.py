@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, thinned, unit_rows
+from cospace_core.numerics.arrays import Array, thinned
 from cospace_core.numerics.index import Index
 from cospace_core.numerics.parallel import blocks
 
 _PROBES = 400
+# In a set of this many values, a median takes fewer probes.
+_LARGE = 500_000
 NEIGHBORS = 10
 # Sets that spread over more directions than this are broad: all their distances are much alike.
 BROAD_FROM = 20.0
@@ -20,6 +22,8 @@ WHOLE = 0.92
 _EPSILON_A_GAP = 0.15
 # Groups of near copies are noticed up to this size, where over a tenth of the rows are in one.
 _MOST_COPIES = 32
+# A row's copies are looked for among this many rows of the nearest clusters.
+_ROWS_NEAR_A_COPY = 500
 # Rows are near copies if so close that only this share would be by chance, given the dimension,
 _CHANCE_OF_A_COPY = 0.02
 # and under this share of the squared distance that the dimension predicts for the nearest row.
@@ -84,8 +88,8 @@ def representatives(points: Array) -> Array:
     limit = near / k**power * min(_CHANCE_OF_A_COPY**power, _FURTHEST_COPY)
     if np.quantile(squares[:, 1], 1 - _KEPT) >= limit:
         return rows
-    found, squares = distances_to(index.corpus, index, k)
-    return np.asarray(rows[~((squares < limit) & (found < np.arange(len(rows))[:, None])).any(1)])
+    found, scores = index.nearest(index.corpus, k, compared=_ROWS_NEAR_A_COPY)
+    return np.asarray(rows[~((-scores < limit) & (found < np.arange(len(rows))[:, None])).any(1)])
 
 
 def trimmed(distances: Array, share: float = 1.0) -> Array:
@@ -109,10 +113,14 @@ def natural_epsilon(squares: Array) -> float:
     return max(min(float(np.median(squares[:, 0])), _EPSILON_A_GAP * gap), 1e-3 * gap)
 
 
-def across(x: Array, y: Array) -> Array:
+def epsilon_between(x: Array, y: Array) -> float:
+    return natural_epsilon(across(x, y, _PROBES if x.size < _LARGE else _PROBES // 4))
+
+
+def across(x: Array, y: Array, count: int = _PROBES) -> Array:
     """Squared distances (n, 10) from some rows of the smaller set to the larger one's nearest."""
     few, many = sorted((x, y), key=len)
-    return distances_to(probes(few), many, NEIGHBORS)[1]
+    return distances_to(thinned(few, count), many, NEIGHBORS)[1]
 
 
 def mean_cost(x: Array, y: Array) -> float:
@@ -120,16 +128,3 @@ def mean_cost(x: Array, y: Array) -> float:
     x, y = (thinned(points, 4000) for points in (x, y))
     apart = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2)
     return max(float(x.var(axis=0).sum() + y.var(axis=0).sum() + apart), 1e-12)
-
-
-def participation_ratio(points: Array, unbiased: bool = False) -> float:
-    """(tr C)^2 / tr C^2 of the rows' directions: over how many equal axes they seem to spread.
-
-    That never passes the number of rows, unless `unbiased` leaves out each row's own product.
-    """
-    rows = unit_rows(probes(points))
-    products = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
-    count, squares = float(np.trace(products)), float(np.vdot(products, products))
-    if unbiased:
-        return count * (count - 1) / max(squares - count, 1e-9)
-    return count**2 / max(squares, 1e-30)

@@ -19,6 +19,12 @@ def thinned(rows: Array, most: int) -> Array:
     return rows[:: max(1, -(-len(rows) // most))]
 
 
+def taken(rows: Array, index: Array) -> Array:
+    """`rows[index]`, but with no copy where that is all of them in order."""
+    whole = len(index) == len(rows) and (np.diff(index) == 1).all()
+    return rows if whole else rows[index]
+
+
 def padded(values: Array, shape: tuple[int, ...]) -> Array:
     """A float32 copy of this shape: cut where the values are longer, and 0 where shorter."""
     copy = np.zeros(shape, np.float32)
@@ -49,3 +55,16 @@ def column_signs(vectors: Array) -> Array:
     """The signs that make each column's largest entry positive, so that refits agree."""
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
     return np.where(largest < 0, -1.0, 1.0)
+
+
+def participation_ratio(points: Array, unbiased: bool = False) -> float:
+    """(tr C)^2 / tr C^2 of the rows' directions: over how many equal axes they seem to spread.
+
+    That never passes the number of rows, unless `unbiased` leaves out each row's own product.
+    """
+    rows = unit_rows(thinned(points, 400))
+    products = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
+    count, squares = float(np.trace(products)), float(np.vdot(products, products))
+    if unbiased:
+        return count * (count - 1) / max(squares - count, 1e-9)
+    return count**2 / max(squares, 1e-30)

@@ -10,14 +10,9 @@ import numpy as np
 
 from cospace_core.numerics.arrays import Array, squared_lengths, thinned
 from cospace_core.numerics.clustering import k_means
-from cospace_core.numerics.neighbors import (
-    Neighbors,
-    keep_best,
-    keep_best_of_columns,
-    no_neighbors,
-    top_products,
-)
+from cospace_core.numerics.neighbors import Neighbors, top_products
 from cospace_core.numerics.parallel import blocks, parallel_map
+from cospace_core.numerics.tiles import Tiles
 
 # A rough pass compares a row with at least this many others, on this many axes. For fewer rows
 # than fill its budget of multiplications, which is about 3 s, it takes more of both.
@@ -25,14 +20,12 @@ _ROWS_COMPARED = 6000
 _AXES = 128
 _BUDGET = 1.5e11
 # Each set is cut in this many parts, so up to this many cores never write to the same rows.
-_PARTS = 8
-# A tile of this many products stays in the cache while both sides read it.
-_TILE = 1 << 18
+_PARTS, _PAIRS_FOR_PARTS = 8, 1 << 24
 _TILE_COLUMNS = 1024
 # Clusters need not be the best ones: a few rounds on this many rows for each will do.
 _ROWS_A_CLUSTER, _ROUNDS = 30, 5
 
-Tiles = Callable[[int, int], Iterator[tuple[Array, Array]]]
+Schedule = Callable[[int, int], Iterator[tuple[Array, Array]]]
 
 
 def candidates(
@@ -49,34 +42,27 @@ def candidates(
     a rough pass did not fill has the score minus infinity. With `compared`, a row meets that many
     others, on every axis.
     """
-    of_x, of_y = bonuses
-    forward = no_neighbors(len(x), min(count, len(y)))
-    backward = no_neighbors(0 if of_x is None else len(y), min(count, len(x)))
     effort = np.sqrt(max(_BUDGET / (len(x) * _ROWS_COMPARED * _AXES), 1))
     if rough and compared is None and x.shape[1] > effort * _AXES:
         sample = thinned(y, 5000)
         axes = np.linalg.eigh(sample.T @ sample)[1][:, -int(effort * _AXES) :]
         x, y = parallel_map(lambda rows: rows @ axes, (x, y))
-    parts = _PARTS if len(x) * len(y) > _PARTS**2 * _TILE else 2
+    parts = _PARTS if len(x) * len(y) > _PAIRS_FOR_PARTS else 2
+
+    found = Tiles(x, y, bonuses, count, rough)
 
     def compare(tiles: Iterator[tuple[Array, Array]]) -> None:
         for rows, columns in tiles:
-            corpus, bonus = y[columns].T, of_y[columns]
-            for tile in blocks(len(rows), max(16, _TILE // max(len(columns), 1))):
-                own = rows[tile]
-                products = x[own] @ corpus
-                keep_best(products, bonus, own, columns, *forward)
-                if of_x is not None:
-                    keep_best_of_columns(products, of_x[own], own, columns, *backward)
+            found.compare(rows, columns)
 
     share = min((compared or effort * _ROWS_COMPARED) / len(y), 1)
     for tiles in _near_clusters(x, y, parts, share) if rough else [_all_pairs(x, y, parts)]:
         for shift in range(parts):
             parallel_map(compare, [tiles(part, (part + shift) % parts) for part in range(parts)])
-    return forward, backward
+    return found.best()
 
 
-def _all_pairs(x: Array, y: Array, parts: int) -> Tiles:
+def _all_pairs(x: Array, y: Array, parts: int) -> Schedule:
     firsts, seconds = (np.array_split(np.arange(len(rows)), parts) for rows in (x, y))
 
     def tiles(first: int, second: int) -> Iterator[tuple[Array, Array]]:
@@ -86,14 +72,14 @@ def _all_pairs(x: Array, y: Array, parts: int) -> Tiles:
     return tiles
 
 
-def _near_clusters(x: Array, y: Array, parts: int, share: float) -> list[Tiles]:
+def _near_clusters(x: Array, y: Array, parts: int, share: float) -> list[Schedule]:
     """A row's own cluster goes first, so that little from the others displaces its finds."""
     centres, members = _clusters(y)
     probes = int(np.ceil(len(centres) * share))
     probed = top_products(x, centres, probes, -squared_lengths(centres) / 2).indices
     cuts = blocks(len(x), -(-len(x) // parts))
 
-    def visiting(visits: Array) -> Tiles:
+    def visiting(visits: Array) -> Schedule:
         visitors = parallel_map(lambda cut: _groups(visits[cut].ravel(), len(centres)), cuts)
 
         def tiles(first: int, second: int) -> Iterator[tuple[Array, Array]]:

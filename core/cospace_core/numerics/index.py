@@ -20,6 +20,7 @@ _LEAF_ROWS = 32
 # Clustering costs more than it saves on a smaller corpus, or for fewer queries.
 _EXACT_ROWS = 30_000
 _EXACT_QUERIES = 2000
+_WORTH_CLUSTERS = 8
 # Candidates beyond the k that are wanted: to prove an exact search, and to mend a rough one.
 _SPARE_EXACT, _SPARE_ROUGH = 2, 4
 
@@ -42,17 +43,25 @@ class Index:
     def closest(self, queries: Array, k: int) -> Array:
         return self.nearest(queries, k).indices
 
-    def nearest(self, queries: Array, k: int, exact: bool = False) -> Neighbors:
-        """Scores are minus those values, which are exact even where the search is not."""
+    def nearest(
+        self, queries: Array, k: int, exact: bool = False, compared: int | None = None
+    ) -> Neighbors:
+        """Scores are minus those values, which are exact even where the search is not.
+
+        With `compared`, a query of a far larger corpus need meet only that many rows.
+        """
         k = min(k, len(self.corpus))
         if self._suits_a_tree(len(queries)):
             return self._by_tree(queries, k)
-        if exact or self.is_exact(len(queries)):
+        few = compared is not None and len(self.corpus) > _WORTH_CLUSTERS * compared
+        if exact or (self.is_exact(len(queries)) and not few):
             return self.screen.nearest(queries, k)
         screen = self.screen
         rows = screen.prepare(queries)[0]
-        found = candidates(rows, screen.rows, (None, screen.bonus), k + _SPARE_ROUGH, rough=True)[0]
-        return self.best_of(queries, found, k)
+        found = candidates(
+            rows, screen.rows, (None, screen.bonus), k + _SPARE_ROUGH, True, compared
+        )
+        return self.best_of(queries, found[0], k)
 
     def is_exact(self, queries: int) -> bool:
         rows, axes = self.corpus.shape

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cospace_core.numerics.arrays import Array, squared_lengths, thinned
+from cospace_core.numerics.codes import Codes
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map
 
@@ -109,7 +110,7 @@ class Screen:
         def search(block: slice) -> None:
             rows, floors = self.prepare(queries[block])
             exact, best = queries[block].astype(float), (found[0][block], found[1][block])
-            bounds = np.stack([self._coded_products(row) for row in rows]) if coded else rows
+            bounds = np.stack([self.codes.ceilings(row) for row in rows]) if coded else rows
             # Few queries take longer stretches, or calls would cost more than arithmetic.
             for part in blocks(len(self.rows), _CORPUS_BLOCK * max(1, 64 // len(rows))):
                 products = bounds[:, part].copy() if coded else rows @ self.rows[part].T
@@ -147,27 +148,9 @@ class Screen:
         floors = (1 - self.slack) * squares - _UNDERFLOW
         return rows, np.where(squares < _LARGEST**2 / 2, floors, -np.inf)
 
-    def _coded_products(self, query: Array) -> Array:
-        """For each row, a number that its product with the query is not above."""
-        codes, steps, errors = self._coded
-        products = errors * np.linalg.norm(query)
-
-        def add(part: slice) -> None:
-            _add_products(query, codes[part], steps[part], products[part])
-
-        parallel_map(add, blocks(len(codes), _MANY_VALUES // codes.shape[1]))
-        return np.asarray(products)
-
     @cached_property
-    def _coded(self) -> tuple[Array, Array, Array]:
-        """Row j is within `errors[j]` of `codes[j] * steps[j]`."""
-        codes = np.empty(self.rows.shape, np.int8)
-        steps, errors = np.empty((2, len(codes)), np.float32)
-        rows, parts = _floats(self.rows), blocks(len(codes), _MANY_VALUES // self.rows.shape[1])
-        parallel_map(
-            lambda part: _encode(rows[part], codes[part], steps[part], errors[part]), parts
-        )
-        return codes, steps, errors
+    def codes(self) -> Codes:
+        return Codes.of(self.rows)
 
     def _scaled(self, rows: Array) -> Array:
         as_given = rows.dtype == np.float32 and self.size == 1 and not self.centre.any()
@@ -197,7 +180,7 @@ def load_kernels() -> None:
     for dtype in (np.float32, np.float64):
         screen = Screen(rows := np.eye(2, dtype=dtype))
         screen.nearest(rows, 1)
-        screen._coded_products(screen.prepare(rows)[0][0])
+        screen.codes.ceilings(screen.prepare(rows)[0][0])
 
 
 def _floats(rows: Array) -> Array:
@@ -285,30 +268,6 @@ def _count_closer(
 
 
 @kernel
-def _encode(rows: Array, codes: Array, steps: Array, errors: Array) -> None:
-    for i in range(rows.shape[0]):
-        row, code, bits = rows[i], codes[i], np.int32(0)
-        # Magnitudes order as their bits do, and a maximum of integers vectorises.
-        for value in row.view(np.int32):
-            bits = max(bits, np.int32(value & 0x7FFFFFFF))
-        step, error = np.float32(np.int32(bits).view(np.float32) / 127 + _UNDERFLOW), np.float32(0)
-        for axis in range(len(row)):
-            level = np.rint(row[axis] / step)
-            code[axis] = level
-            error += (row[axis] - level * step) ** 2
-        steps[i], errors[i] = step, 1.01 * np.sqrt(error)
-
-
-@kernel
-def _add_products(query: Array, codes: Array, steps: Array, products: Array) -> None:
-    for i in range(codes.shape[0]):
-        total = np.float32(0)
-        for axis in range(len(query)):
-            total += query[axis] * np.float32(codes[i, axis])
-        products[i] += total * steps[i]
-
-
-@kernel
 def _insert(best: Array, names: Array, score: float, name: int) -> None:
     place = len(best) - 1
     while place > 0 and best[place - 1] < score:
@@ -338,24 +297,3 @@ def keep_best(
                 if score > worst:
                     _insert(best, names, score, columns[j])
                     worst = best[last]
-
-
-@kernel
-def keep_best_of_columns(
-    products: Array, bonus: Array, rows: Array, columns: Array, indices: Array, scores: Array
-) -> None:
-    """`keep_best` for the transposed block, which it reads in the order of memory."""
-    last = scores.shape[1] - 1
-    worst = scores[columns, last]
-    for i in range(products.shape[0]):
-        line, extra = products[i], bonus[i]
-        for start in range(0, len(line), _STRIDE):
-            stop, better = min(start + _STRIDE, len(line)), np.int32(0)
-            for j in range(np.uint64(start), np.uint64(stop)):
-                better = np.int32(better + np.int32(line[j] + extra > worst[j]))
-            if better == 0:
-                continue
-            for j in range(np.uint64(start), np.uint64(stop)):
-                if line[j] + extra > worst[j]:
-                    _insert(scores[columns[j]], indices[columns[j]], line[j] + extra, rows[i])
-                    worst[j] = scores[columns[j], last]

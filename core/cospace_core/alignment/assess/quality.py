@@ -13,8 +13,9 @@ from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.report import AlignmentQuality, AnchorSummary, Rival
 from cospace_core.alignment.search.result import RunnerUp, SearchResult
-from cospace_core.alignment.spacing import distances_to, participation_ratio
+from cospace_core.alignment.spacing import distances_to
 from cospace_core.alignment.task import Task
+from cospace_core.numerics.arrays import participation_ratio
 
 _MOST_RIVALS = 4
 _OF_ANCHORS = ("anchors", "anchors_a_column", "anchor_rank", "rejected")

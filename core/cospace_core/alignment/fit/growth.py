@@ -8,7 +8,7 @@ from cospace_core.alignment.fit.settings import Tie, softness
 from cospace_core.alignment.problem import Estimate, Problem
 from cospace_core.alignment.procrustes import fit_to_plan
 from cospace_core.alignment.space import Preconditioning, Stage
-from cospace_core.alignment.spacing import across, natural_epsilon
+from cospace_core.alignment.spacing import epsilon_between
 from cospace_core.numerics.arrays import Matrix
 from cospace_core.transport.coupler import Coupler
 
@@ -25,7 +25,7 @@ def grow(stage: Stage, axes: int, coupler: Coupler, tie: Tie) -> Stage:
 
     def couple(problem: Problem, estimate: Estimate, number: int) -> Matrix:
         x, y = estimate.overlay(problem) if number else stage.overlay
-        return coupling(coupler, x, y, softness(tie) * natural_epsilon(across(x, y)), tie)
+        return coupling(coupler, x, y, softness(tie) * epsilon_between(x, y), tie)
 
     def fit(problem: Problem, estimate: Estimate, plan: Matrix, number: int) -> Estimate:
         return fit_to_plan(problem, estimate, plan)

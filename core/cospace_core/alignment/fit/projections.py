@@ -13,9 +13,10 @@ from cospace_core.alignment.moments import Moments, paired_axes, spread_ratio
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.space import SearchSpace
-from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.cca import cca
 from cospace_core.numerics.metrics import unshared_spread
+from cospace_core.numerics.products import projected
 
 _LARGEST_K = 1e3
 _RANK_TOLERANCE = 1e-5
@@ -39,9 +40,8 @@ class Projections:
     cost: float = np.inf
 
     def apply(self, side: int, rows: Array, spherical: bool) -> Array:
-        matrix = (self.source, self.target)[side].astype(rows.dtype)
-        embedded: Array = rows @ matrix - self.centres[side].astype(rows.dtype) @ matrix
-        return unit_rows(embedded) if spherical else embedded
+        matrix = (self.source, self.target)[side]
+        return projected(rows, matrix, -self.centres[side] @ matrix, spherical)
 
 
 def projections_of(space: SearchSpace, estimate: Estimate) -> Projections:
@@ -49,7 +49,7 @@ def projections_of(space: SearchSpace, estimate: Estimate) -> Projections:
     p, q = estimate.matrix.shape
     source = space.projection(space.source, p) @ estimate.matrix
     target = space.projection(space.target, q)
-    shift = estimate.shift * (not space.whole.spherical)
+    shift = estimate.shift * (not space.preconditioning.spherical)
     centre = shift @ (target / np.square(target).sum(axis=0)).T
     if estimate.metric is not None:
         source, target = source @ estimate.metric, target @ estimate.metric

@@ -30,19 +30,21 @@ from cospace_core.alignment.samples import SAMPLE_ROWS, Samples
 from cospace_core.alignment.space import SearchSpace, Stage
 from cospace_core.alignment.spacing import (
     WHOLE,
-    across,
     distances_to,
+    epsilon_between,
     gaps_to,
     mean_cost,
-    natural_epsilon,
     probes,
 )
 from cospace_core.alignment.support import Reach, reach_of, supported
 from cospace_core.alignment.task import Task
-from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, taken, thinned, unit_rows
 from cospace_core.numerics.parallel import parallel_map
 from cospace_core.solution import Progress, no_progress
 from cospace_core.transport.coupler import Coupler
+
+# Enough rows to see whether a pairing has been lost.
+_DRIFT_ROWS = 2500
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ def refine(
     most_have_ids = 2 * len(task.anchors.pairs) >= min(task.source.rows, task.target.rows)
     if task.options.anchor_ids and most_have_ids and settings.map != "linear":
         final = replace(blocks, anchors=task.anchors.pairs).by_least_squares()
-    drift = _drift(first.overlay, blocks.embed(final), coupler.marginals.shares[0])
+    before, after = (
+        [thinned(it, _DRIFT_ROWS) for it in sets] for sets in (first.overlay, blocks.points)
+    )
+    drift = _drift(before, blocks.embed(final, after), coupler.marginals.shares[0])
     history = [projections.cost for projections in path]
     return Fitted(space.samples, settings, final, unseen, history, has_settled(path), drift)
 
@@ -112,7 +117,7 @@ def _with_support(space: SearchSpace, start: Estimate) -> tuple[Stage, Reach]:
     if reach.same_items and max(len(rows[0]) / len(x), len(rows[1]) / len(y)) < WHOLE**2:
         # The search has found that both sides count in full, so what does not land has moved.
         reach, rows = reach._replace(same_items=False), every
-    return Stage(space, start, rows, (x[rows[0]], y[rows[1]])), reach
+    return Stage(space, start, rows, (taken(x, rows[0]), taken(y, rows[1]))), reach
 
 
 def _plausible(task: Task, space: SearchSpace, start: Estimate, reach: Reach) -> Array:
@@ -138,7 +143,10 @@ class _Blocks:
 
     @cached_property
     def points(self) -> list[Array]:
-        return [self._prepared(it.rows[at]) for it, at in zip(self.samples, self.rows, strict=True)]
+        return [
+            self._prepared(taken(it.rows, at))
+            for it, at in zip(self.samples, self.rows, strict=True)
+        ]
 
     @cached_property
     def known(self) -> list[Array]:
@@ -163,7 +171,7 @@ class _Blocks:
             self.epsilon = self.options.epsilon * mean_cost(x, y)
         else:
             # It never rises, or epsilon and the fit could chase each other in a circle.
-            natural = natural_epsilon(across(x, y))
+            natural = epsilon_between(x, y)
             natural *= softness(self.settings.tie) if self.settings.spherical else 1
             self.epsilon = max(min(natural, self.epsilon), self.settings.least_epsilon)
         return coupling(self.coupler, x, y, self.epsilon, self.settings.tie)
@@ -207,7 +215,7 @@ class _Blocks:
         return unit_rows(rows) if self.settings.spherical else rows
 
 
-def _drift(start: tuple[Array, Array], final: list[Array], share: float) -> float:
+def _drift(start: list[Array], final: list[Array], share: float) -> float:
     """How much further apart the final neighbours lie under the starting map than its own."""
     moved, fixed = start
     partners = distances_to(probes(final[0]), final[1])[0][:, 0]

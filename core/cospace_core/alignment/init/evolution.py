@@ -13,7 +13,7 @@ from cospace_core.alignment.init.third_moments import Population, Stage, ascend
 from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.procrustes import nearest_rotation
 from cospace_core.alignment.space import SearchSpace
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, unit_rows
 from cospace_core.numerics.parallel import parallel_map
 
 _RANDOM_STARTS, _OFFSPRING, _PARENTS = 600, 48, 3
@@ -21,6 +21,8 @@ _RANDOM_STARTS, _OFFSPRING, _PARENTS = 600, 48, 3
 _INHERITED = 3, 20
 _MUTATION = 0.05
 _MOST_GENERATIONS, _PATIENCE, _WORTHWHILE_GAIN = 8, 2, 0.002
+# Separate lines whose maps have this cosine are in one basin, and get less patience.
+_ALIKE_FROM = 0.7
 # Successive halving: a step costs the fourth power of its axes, so ever fewer maps take one.
 _FROM_NOTHING = (Stage(8, 8, 200), Stage(10, 4, 150), Stage(12, 4, 100), Stage(15, 4, 64))
 _REGROWTH = (
@@ -88,8 +90,10 @@ def evolution(
         return both.best(2).matrices
 
     for _ in range(_MOST_GENERATIONS):
-        breeding = [line for line in (forward, backward) if line.stalled < _PATIENCE]
-        if len(champions()) == 1 or not breeding:
+        first, *rest = unit_rows(champions().reshape(-1, source[0].size))
+        patience = 1 if rest and first @ rest[0] >= _ALIKE_FROM else _PATIENCE
+        breeding = [line for line in (forward, backward) if line.stalled < patience]
+        if not rest or not breeding:
             break
         parallel_map(_Line.breed, breeding)
     return [nearest_rotation(space.whole, matrix) for matrix in champions()]

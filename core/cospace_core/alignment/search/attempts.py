@@ -21,9 +21,10 @@ from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.shared import stiffest
 from cospace_core.alignment.search.stopping import is_clear, is_settled, is_tight, preferred
 from cospace_core.alignment.space import SearchSpace
-from cospace_core.alignment.spacing import BROAD_FROM, participation_ratio
+from cospace_core.alignment.spacing import BROAD_FROM
 from cospace_core.alignment.task import Task
 from cospace_core.errors import InputError
+from cospace_core.numerics.arrays import participation_ratio
 from cospace_core.solution import Progress, no_progress
 
 # Whitening needs this many rows a column, and leaves a search little chance past these columns.

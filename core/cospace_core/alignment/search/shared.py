@@ -18,15 +18,9 @@ from cospace_core.alignment.search.multistart import measure
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.scorer import Scorer
 from cospace_core.alignment.space import Preconditioning, SearchSpace
-from cospace_core.alignment.spacing import (
-    BROAD_FROM,
-    NEIGHBORS,
-    distances_to,
-    participation_ratio,
-    probes,
-)
+from cospace_core.alignment.spacing import BROAD_FROM, NEIGHBORS, distances_to, probes
 from cospace_core.alignment.task import Task
-from cospace_core.numerics.arrays import Array, squared_lengths, unit_rows
+from cospace_core.numerics.arrays import Array, participation_ratio, squared_lengths, unit_rows
 
 _SHIFT_ROUNDS = 8
 # The share of the log misfit that a freer map may leave: half as much, unless it ends close.
