@@ -141,3 +141,16 @@ def test_numbered_edges_stay_values(read, top, separator):
 
 def test_pairs_can_be_asked_for(read):
     assert read("7 8\n9 10\n", pairs=True)[0].pairs == [(7, 8), (9, 10)]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("Id,Source,Target\n7,0,1\n8,1,2\n", [[0, 1], [1, 2]]),
+        ("weight,target,source\n5,1,0\n6,2,1\n", [[0, 1, 5], [1, 2, 6]]),
+        ("Source,Target,Type,Id,Weight\n0,1,Directed,7,0.5\n", [[0, 1, 0.5]]),
+        ("from,to,year,weight\na,b,1999,0.5\nb,c,2001,2\n", [[0.5], [2]]),
+    ],
+)
+def test_an_edge_list_gives_its_ends_and_weight_wherever_they_stand(read, text, values):
+    assert read(text)[0].values.tolist() == values

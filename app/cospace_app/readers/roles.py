@@ -163,8 +163,13 @@ def _paired(source: Source, free: list[Column], entries: Entries) -> Roles | Non
     texts = [column.kind == "text" for column in pair]
     rest = [column for column in without(free, pair) if column.kind != "empty"]
     numbers = [column for column in rest if column.kind in NUMERIC]
+    weights = [column for column in numbers if (column.name or "").lower() == "weight"]
+    if ends:
+        # Graph editors also write each edge's id, and other attributes beside its weight.
+        numbers = weights or [it for it in numbers if not names.is_id_name(it.name or "", True)]
     if wanted is None and ends and not any(texts):
-        return Roles([column for column in free if column.kind in NUMERIC])
+        values = [*ends, *numbers]
+        return Roles(values if numbers == weights else [it for it in free if it in values])
     if wanted is None and len(pair) == 2:
         weighted = len(numbers) == 1 and not names.is_label_name(pair[1].name or "")
         keyed = names.is_id_name(pair[0].name or "", numbers=True)
