@@ -58,13 +58,14 @@ def test_every_kind_of_shard_is_mapped_with_its_other_columns_kept(api, send, fo
     }
     for name, columns in tables.items():
         pq.write_table(pa.table(columns), given / f"{name}.parquet", row_group_size=20)
+    pq.write_table(pa.table({"v": []}), given / "untyped.parquet")
     np.save(given / "half.npy", np.asfortranarray(ROWS, np.float16))
     np.save(given / "half.ids.npy", np.array(IDS))
     for name in ("_SUCCESS", ".draft.parquet", "notes.txt"):
         (given / name).touch()
 
     job, out = send().json(), folder / "out"
-    counts = {"shards": 6, "rows": 200, "skipped": 0, "ignored": 1}
+    counts = {"shards": 7, "rows": 200, "skipped": 0, "ignored": 1}
     assert job["result"] == {"input": str(given), "output": str(out), **counts}, job["error"]
     fixed, lists, wide, empty = (pq.ParquetFile(out / f"{it}.parquet").read() for it in tables)
     assert fixed.schema.types == [pa.string(), pa.list_(pa.float32(), 3), pa.string()]
@@ -77,7 +78,7 @@ def test_every_kind_of_shard_is_mapped_with_its_other_columns_kept(api, send, fo
     assert empty.num_rows == 0
     assert_mapped(np.load(out / "half.npy"))
     assert list(np.load(out / "half.ids.npy")) == fixed["id"].to_pylist() == IDS
-    assert sum(path.is_file() for path in out.rglob("*")) == 6
+    assert sum(path.is_file() for path in out.rglob("*")) == 7
     refused(api.get(f"/v1/jobs/{job['id']}/bundle"), 404, "model_not_found")
     refused(api.put("/v1/models/no", json={"job": job["id"]}), 404, "model_not_found")
 

@@ -59,9 +59,7 @@ def map_npy(route: Route, source: IO[bytes], destination: IO[bytes], progress: P
     """Rows keep their order. A list of integers or strings, such as their ids, is copied."""
     shape, fortran, dtype = read_npy_header(source)
     if len(shape) == 1 and dtype.kind != "f":
-        source.seek(0)
-        shutil.copyfileobj(source, destination)
-        return 0
+        return _copy(source, destination)
     if len(shape) != 2 or dtype.kind not in "biuf":
         raise InputError("not_a_matrix", f"It holds {dtype} of shape {shape}, not rows of numbers.")
     (rows, columns), start = shape, source.tell()
@@ -82,6 +80,9 @@ def map_parquet(
     """The vectors are replaced where they stand, and every other column is kept."""
     file = pq.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20)
     stored, done = file.schema_arrow, 0
+    if not file.metadata.num_rows and any(map(pa.types.is_null, stored.types)):
+        # pandas cannot give a type to a column of no vectors.
+        return _copy(source, destination)
     taken = _vector_columns(route, stored, column)
     place, kept = stored.get_field_index(taken[0]), [it for it in stored if it.name not in taken]
     place = sum(stored.get_field_index(it.name) < place for it in kept)
@@ -103,6 +104,12 @@ def map_parquet(
             # Some readers refuse a file without a row group.
             writer.write_table(schema.empty_table())
     return done
+
+
+def _copy(source: IO[bytes], destination: IO[bytes]) -> int:
+    source.seek(0)
+    shutil.copyfileobj(source, destination)
+    return 0
 
 
 def _vector_columns(route: Route, schema: Any, column: str | None) -> list[str]:
