@@ -23,9 +23,10 @@ Outcome = TypeVar("Outcome")
 
 # The API has threads, so children fork from a clean process that has loaded these modules.
 # Missing ones are passed over. pyarrow would import pandas, where that is installed.
+_SLOW_TO_IMPORT = ["pandas", "trimesh", "ml_dtypes"]
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
-    ["cospace_app.cli.main", "cospace_app.api", *READER_MODULES, "pandas"]
+    ["cospace_app.cli.main", "cospace_app.api", *READER_MODULES, *_SLOW_TO_IMPORT]
 )
 
 

@@ -198,7 +198,7 @@ def _is_collection(data: Any) -> bool:
 
 def _named(views: Views) -> dict[str, View]:
     if isinstance(views, Mapping):
-        return {name: View.of(data) for name, data in views.items()}
+        return {str(name): View.of(data) for name, data in views.items()}
     if isinstance(views, View) or has_columns(views) or getattr(views, "ndim", 3) < 3:
         raise CospaceError("invalid_request", 'Give the views together, as in {"a": a, "b": b}.')
     named: dict[str, View] = {}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cospace_client import tables
+from cospace_client.errors import CospaceError
 from cospace_client.inputs import Data, is_array
 from cospace_client.plain import Array, FilePath, Json, ending, given
 
@@ -95,6 +96,9 @@ class Model(ABC):
         A path that ends in `.onnx` gets the one transform of `view` and `to` as an ONNX graph.
         """
         format = "onnx" if ending(path) == "onnx" else "npz"
+        if (format == "onnx") != (view is not None):
+            detail = "An .onnx file needs the view whose rows it maps. Other files hold all views."
+            raise CospaceError("invalid_request", detail)
         return self._save(path, given({"format": format, "rows": rows, "view": view, "to": to}))
 
     @abstractmethod

@@ -68,7 +68,8 @@ def _facts(record: Json) -> Iterator[Fact]:
 
 def _describe_input(view: Json) -> str:
     read = view["read"] or {}
-    parts = [view["filename"], f"{view['rows']:,} x {view['columns']:,}"]
+    size = f"{view['rows']:,} " + ("edges" if read.get("pairs") else f"x {view['columns']:,}")
+    parts = [view["filename"], size]
     for role in ("id", "label", "weight", "group"):
         if column := read.get(f"{role}_column"):
             parts.append(f"{role}s from column {column}")

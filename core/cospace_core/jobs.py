@@ -46,7 +46,8 @@ class Estimate(NamedTuple):
 class Description:
     """What a request says about a table, which replaces what its file said.
 
-    `view` holds `ViewOptions`. In a view that was split off a table, `rows` is where it stood.
+    `view` holds `ViewOptions`. A view that was split off a table has its `rows` there, and its
+    `group` as the table spelt it.
     """
 
     view: Mapping[str, Any] = field(default_factory=dict)
@@ -55,6 +56,7 @@ class Description:
     weights: Sequence[float] | None = None
     groups: Sequence[Label] | None = None
     rows: Sequence[int] | None = None
+    group: str | None = None
 
     def applied_to(self, table: Table) -> Table:
         weights = None if self.weights is None else np.array(self.weights, float)
@@ -110,9 +112,22 @@ class Job:
             options = AlignmentOptions(**self.options)
             solution = align_sets(views, options, self._anchors(tables), progress)
         rows = {f"{name}.rows": np.array(it.rows) for name, it in self.inputs.items() if it.rows}
-        verdict = solution.report.model_dump(include={"quality"})["quality"]["verdict"]
-        model = replace(solution.model, verdict=verdict)
-        return replace(solution, model=model, arrays={**solution.arrays, **rows})
+        said = solution.report.model_dump(include={"quality", "notes"})
+        model = replace(solution.model, verdict=said["quality"]["verdict"])
+        report = solution.report.model_copy(update={"notes": self._notes(tables) + said["notes"]})
+        return Solution(report=report, model=model, arrays={**solution.arrays, **rows})
+
+    def _notes(self, tables: Mapping[str, Table]) -> list[str]:
+        """What became of an alignment's groups."""
+        if renamed := [
+            f"{it.group[:100]!r} is {name}"
+            for name, it in self.inputs.items()
+            if it.group and it.group != name
+        ]:
+            return [f"Some groups go by other names as views: {', '.join(renamed)}."]
+        if self.kind == "alignment" and any(tables[name].groups for name in self.view_names):
+            return ["The groups were not used: an alignment splits a table only if it is alone."]
+        return []
 
     def _views(self, tables: Mapping[str, Table]) -> list[View]:
         own = [tables[name] for name in self.view_names]
@@ -186,6 +201,6 @@ def split_view(whole: Description, table: Table, most: int) -> dict[str, tuple[D
     views: dict[str, tuple[Description, Table]] = {}
     for number, (group, rows) in enumerate(members.items(), 1):
         name = view_name(group, number, [ANCHORS, *views])
-        described = Description(view={**whole.view, "name": name}, rows=rows)
+        described = Description(view={**whole.view, "name": name}, rows=rows, group=group)
         views[name] = described, table.take(np.array(rows))
     return views

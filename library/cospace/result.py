@@ -64,7 +64,9 @@ class LocalResult(Result):
         view = view or (None if self.was_split else self.views[0])
         files = Path(original).expanduser(), Path(path).expanduser()
         with refusals():
-            write_h5ad(*files, self.embedding(view), self.ids(view))
+            embedding, ids = self.embedding(view), self.ids(view)
+            read = self.record["views"][self.views.index(view) if view else 0]["read"]
+            write_h5ad(*files, embedding, ids, read)
         return Path(path)
 
     def save(self, path: FilePath) -> Path:

@@ -44,9 +44,22 @@ def test_anchors_tie_any_two_of_three_sets(solver):
 def test_one_table_is_split_and_comes_back_in_its_order(solver):
     result = solver.align(View(batches(), groups="batch"))
     assert result.views == ["day_1", "day_2", "view3"]
+    assert "'day 2' is day_2, '肝' is view3" in result.report["notes"][0]
     assert result.ids() == list(range(3 * ROWS))
     together = result.embedding().reshape(ROWS, 3, -1)
     assert np.ptp(together, axis=1).max() < 0.05 * together.std()
+
+
+@pytest.mark.parametrize("id_column", [None, "none", "tag"])
+def test_a_split_h5ad_file_comes_back_whatever_names_its_cells(solver, tmp_path, id_column):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(path := tmp_path / "cells.h5ad", "w") as file:
+        # Barcodes repeat from one batch to the next.
+        file["X"], file["obs/_index"] = SHAPE, names("AAC", np.arange(ROWS) // 2)
+        file["obs/batch"], file["obs/tag"] = np.arange(ROWS) % 2, ORDER
+    result = solver.align(View(path, groups="batch", read={"id_column": id_column}))
+    with h5py.File(result.save_h5ad(path, tmp_path / "new.h5ad")) as file:
+        assert np.array_equal(file["obsm/X_cospace"], result.embedding())
 
 
 def test_node_features_tell_a_rings_nodes_apart(solver):

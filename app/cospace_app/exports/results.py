@@ -47,11 +47,11 @@ def result_files(
         yield f"{name}.{format}", export(load(name, format), format)
 
 
-def write_h5ad(original: Path, copy: Path, embedding: Array, ids: Sequence[Id] | None) -> None:
+def write_h5ad(original: Path, copy: Path, embedding: Array, ids: Any, read: Any) -> None:
     """`write_obsm`, which needs an extra."""
     try:
         from cospace_app.exports.anndata import write_obsm
     except ModuleNotFoundError:
         detail = "Writing .h5ad needs h5py. Run: pip install 'cospace[hdf5]'"
         raise InputError("missing_extra", detail) from None
-    write_obsm(original, copy, embedding, ids)
+    write_obsm(original, copy, embedding, ids, read)

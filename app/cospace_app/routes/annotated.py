@@ -42,11 +42,18 @@ async def annotate(id: str, request: Request, context: Context, view: _View = No
         views = [find_view(model, name, "view") for name in names]
         embedding = np.concatenate([it.embedding for it in views])
         ids = [name for it in views for name in it.ids or ()] or None
+        if names is split:
+            # Names may repeat across batches, so the rows go back in the file's own order.
+            stored = {f"{name}.rows": job.arrays[f"{name}.rows"] for name in split}
+            rows = [context.store.blobs.array(it.blob, name, it) for name, it in stored.items()]
+            order = np.argsort(np.concatenate(rows))
+            embedding, ids = embedding[order], ids and [ids[row] for row in order]
+        read = next(it.read for it in job.views if it.name == names[0])
         # The file is a stranger's, so HDF5 opens it in a process of its own.
         with tempfile.TemporaryDirectory(dir=original.parent) as folder:
             upload, copy = Path(folder, "upload.h5ad"), Path(folder, "copy.h5ad")
             upload.hardlink_to(original)
-            isolated(partial(write_h5ad, upload, copy, embedding, ids), context.settings)
+            isolated(partial(write_h5ad, upload, copy, embedding, ids, read), context.settings)
             return file_answer(copy.open("rb"), _H5AD)
 
     async with spool_body(request) as upload:

@@ -19,6 +19,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from cospace_core.data.views import ViewOptions
 from cospace_core.numerics.arrays import Array
 
 Ids = Annotated[list[StrictStr | StrictInt], Field(fail_fast=True)]
@@ -33,6 +34,7 @@ _ROWS: dict[bool, TypeAdapter[list[Any]]] = {
 }
 # pydantic adds the name of each member of a union to the place of an error.
 _UNION_MEMBER = re.compile(r"(int|str|float|constrained-\w+|[\w-]+\[.*\])")
+_OF_A_VIEW = {*ViewOptions.model_fields, "ids", "labels", "groups", "features"} - {"name"}
 _PLAINER = {
     "extra_forbidden": "There is no such field. Check its spelling and its place",
     "model_type": 'It must be a JSON object. Rows go in a view\'s field "data"',
@@ -71,9 +73,16 @@ def complaints(errors: Sequence[Mapping[str, Any]]) -> str:
     """The first few of pydantic's complaints, one for each place, with no echo of the input."""
     found: dict[str, str] = {}
     for error in errors[:5]:
-        message = _PLAINER.get(error["type"], error["msg"])
-        found.setdefault(_place(error["loc"]), message.removeprefix("Value error, "))
+        found.setdefault(_place(error["loc"]), _message(error).removeprefix("Value error, "))
     return " ".join(f"{place}: {message.rstrip('.')}." for place, message in found.items())
+
+
+def _message(error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden" and _place(error["loc"]) in _OF_A_VIEW:
+        return "It belongs to a view, beside that view's data. In Python: View(data, ...)"
+    if error["type"] == "string_pattern_mismatch" and "A-Za-z" in error["msg"]:
+        return "A name is short, starts with a letter or digit, and holds only those, _ and -"
+    return str(_PLAINER.get(error["type"], error["msg"]))
 
 
 def _place(location: Sequence[int | str]) -> str:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import combining, normalize
 
 
 def view_name(text: str, number: int, taken: Iterable[str] = ()) -> str:
     """A valid name that is like `text` and not taken, for the view with this number.
 
-    >>> view_name("10x 3' v2", 1), view_name("肝", 2), view_name("a", 3, ["A"])
-    ('10x_3_v2', 'view2', 'a-3')
+    >>> view_name("día 3'", 1), view_name("肝", 2), view_name("a", 3, ["A"])
+    ('dia_3', 'view2', 'a-3')
     """
-    name = re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_-")[:48] or f"view{number}"
+    plain = "".join(it for it in normalize("NFKD", text) if not combining(it))
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", plain).strip("_-")[:48] or f"view{number}"
     # Names become file names, and some file systems ignore case.
     others = {other.lower() for other in taken}
     while name.lower() in others:

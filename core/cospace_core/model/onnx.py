@@ -37,7 +37,9 @@ def to_onnx(model: Model, view: str, to: str | None = None) -> bytes:
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])]
         for name, width in zip(("data", "mapped"), columns, strict=True)
     )
-    constants = [numpy_helper.from_array(array, name) for name, array in graph.constants.items()]
+    # Runtimes warn of a constant that no node reads.
+    read = {name for node in nodes for name in node.input}
+    constants = [numpy_helper.from_array(it, n) for n, it in graph.constants.items() if n in read]
     whole = helper.make_model(
         helper.make_graph(
             nodes, f"{view} to {to or 'the common space'}", inputs, outputs, constants
