@@ -258,7 +258,7 @@ def measure(case: Case, shape: tuple[int, int], folder: Path) -> str:
     case.write(path, values)
     ours = partial(read_file, path, case.filename)
     assert ours()[0].values.shape == shape
-    mine, bare = best_times([ours, partial(case.bare, path)], 30 if shape == SMALL else 3) * 1e3
+    mine, bare = best_times([ours, partial(case.bare, path)], 30 if shape == SMALL else 7) * 1e3
     path.unlink()
     size = f"{shape[0]:,} x {shape[1]:,}"
     figures = f"{mine:.1f}", f"{bare:.1f}", f"{mine / bare:.2f}"

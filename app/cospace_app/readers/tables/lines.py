@@ -77,7 +77,7 @@ class Lines:
             if len(self._ahead) < _BLOCK:
                 text, self._ahead = text + self._ahead, ""
             text = text.removesuffix("\n")
-        self.number += _count_lines(text.encode(errors="replace"))
+        self.number += _count(text.encode(errors="replace"), "\n") + 1
         return text
 
     def put_back(self, text: str) -> None:
@@ -151,10 +151,10 @@ def parse_regular(
         if "\t" in text:
             return None
         text = text[:-1].replace(" \n", "\n") if text.endswith(SPACE) else text
-    # Arrow takes no quote after a space, and lets an open one run to the end.
-    if quotes and '"' in text and (text.count('"') % 2 or re.search(r'[^\w"] "', text[:4096])):
-        return None
     data, names = text.encode(), list(map(str, range(width)))
+    # Arrow takes no quote after a space, and lets an open one run to the end.
+    if quotes and '"' in text and (_count(data, '"') % 2 or re.search(r'[^\w"] "', text[:4096])):
+        return None
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -170,13 +170,13 @@ def parse_regular(
         )
     except pa.ArrowInvalid:
         return None
-    whole = table.num_rows == _count_lines(data)
+    whole = table.num_rows == _count(data, "\n") + 1
     return table.combine_chunks().to_batches()[0].columns if whole else None
 
 
-def _count_lines(data: bytes) -> int:
+def _count(data: bytes, character: str) -> int:
     """Several times as fast as `str.count`."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + 1
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def split_regular(text: str, width: int, dialect: Dialect) -> Any:
