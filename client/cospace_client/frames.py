@@ -22,6 +22,16 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "columns") and (hasattr(data, "to_numpy") or hasattr(data, "to_batches"))
 
 
+def is_series(data: Any) -> bool:
+    return hasattr(data, "to_frame") and hasattr(data, "iloc")
+
+
+def named_row(data: Any) -> Any:
+    """One row of a pandas frame as a frame, so that its names count. Other data stays as it is."""
+    named = is_series(data) and data.index.inferred_type == "string"
+    return data.to_frame().T.infer_objects() if named else data
+
+
 def is_anndata(data: Any) -> bool:
     return hasattr(data, "obsm") and hasattr(data, "write_h5ad")
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -140,14 +140,19 @@ class Loader(ABC):
 
     def reference(self, data: Data | View, name: str) -> Any:
         """What a request's `data` field holds for it."""
-        return self._describe(View.of(data), name)[0]["data"]
+        fields, dataset = self._describe(View.of(data), name)
+        if dataset and (absent := dataset.read.get("absent_rows")):
+            # The readers leave such rows out, and an answer would no longer line up with its rows.
+            detail = f"{name} has rows with an id and no values ({absent:,}). Remove them."
+            raise CospaceError("not_finite", detail)
+        return fields["data"]
 
     def pairs(self, pairs: Data | View | Mapping[Any, Any] | None, name: str) -> Any:
         """Pairs of row numbers or ids: a dataset's id for a file, else lists."""
         if pairs is None:
             return None
-        if isinstance(pairs, Mapping):
-            pairs = list(pairs.items())
+        if isinstance(pairs, Mapping) or frames.is_series(pairs):
+            pairs = list(cast(Mapping[Any, Any], pairs).items())
         listed = is_array(pairs) or frames.is_frame(pairs)
         return tables.as_lists(pairs, name) if listed else self.reference(pairs, name)
 

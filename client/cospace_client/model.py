@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cospace_client import tables
+from cospace_client import frames, tables
 from cospace_client.errors import CospaceError
 from cospace_client.inputs import Data, is_array
 from cospace_client.plain import Array, FilePath, Json, ending, given
@@ -49,6 +49,8 @@ class Model(ABC):
 
     def transform(self, view: str, data: Data, to: str | None = None) -> Array:
         """New rows in the common space, or in view `to`'s own coordinates. One vector gives one."""
+        if (row := frames.named_row(data)) is not data:
+            return self._transform(view, row, to).ravel()
         if not is_array(data):
             return self._transform(view, data, to)
         rows = tables.numbers(data, "data")
@@ -130,9 +132,10 @@ def needs_ids(question: str, field: str) -> bool:
 
 def _rows(**named: Data) -> Json:
     """Those that were given, with one vector as one row."""
+    rows = {name: frames.named_row(data) for name, data in given(named).items()}
     return {
         name: np.atleast_2d(tables.numbers(data, name)) if is_array(data) else data
-        for name, data in given(named).items()
+        for name, data in rows.items()
     }
 
 

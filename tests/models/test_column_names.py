@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from cospace_client import Client, ServiceError, View
+from cospace_client import Client, CospaceError, ServiceError, View
 from tests.core.fusion.helpers import planted
 
 NAMES = ["age", "body mass", "height", "pulse", "width"]
@@ -149,3 +149,19 @@ def test_dissimilarities_to_training_rows_pair_by_id(client):
     result = client.embed(views, train_rows=SHUFFLE[:30])
     for new in (square.iloc[:, ::-1], square.iloc[:, np.sort(SHUFFLE[:30])]):
         np.testing.assert_allclose(result.model.transform("a", new), result.embedding("a"), 0, 1e-9)
+
+
+def test_a_few_new_rows_bring_their_categories_and_their_names(client):
+    frame = FIRST.assign(site=["north", "south", "east"] * 40, sex=np.where(A[:, 0] > 0, "m", "f"))
+    result = client.embed({"a": frame, "b": SECOND})
+    transform, fitted = result.model.transform, result.embedding("a")
+    for rows in (frame[:1], frame[:3], frame[frame["sex"] == "m"]):
+        assert transform("a", rows) == pytest.approx(fitted[rows.index], abs=1e-5)
+    assert transform("a", frame.iloc[7][::-1]) == pytest.approx(fitted[7], abs=1e-5)
+
+
+def test_a_query_never_loses_a_row_without_values(model):
+    frame = FIRST[:40].set_axis(IDS).copy()
+    frame.iloc[5] = np.nan
+    with pytest.raises(CospaceError, match="no values"):
+        model.transform("a", frame)

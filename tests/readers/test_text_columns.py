@@ -149,6 +149,7 @@ def test_pairs_can_be_asked_for(read):
         ("Id,Source,Target\n7,0,1\n8,1,2\n", [[0, 1], [1, 2]]),
         ("weight,target,source\n5,1,0\n6,2,1\n", [[0, 1, 5], [1, 2, 6]]),
         ("Source,Target,Type,Id,Weight\n0,1,Directed,7,0.5\n", [[0, 1, 0.5]]),
+        ("source,target,weight\n0.0,1.0,2.0\n1.0,2.0,1.0\n", [[0, 1, 2], [1, 2, 1]]),
         ("from,to,year,weight\na,b,1999,0.5\nb,c,2001,2\n", [[0.5], [2]]),
     ],
 )

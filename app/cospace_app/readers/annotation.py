@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from cospace_app.readers import names
-from cospace_app.readers.columns import Column, Entries
+from cospace_app.readers.columns import Column, Entries, without
 from cospace_app.readers.roles import Roles
 from cospace_app.readers.source import Reading, Source, listing, quoted
+from cospace_core.data.categories import MOST_LEVELS
 from cospace_core.data.table import Id, Label, Table
 from cospace_core.numerics.arrays import Array, Matrix
 
@@ -37,6 +38,7 @@ def annotate(
     if gaps := [end.index("") for end in ends if "" in end]:
         raise source.error("ragged_rows", f"lacks a name in row {min(gaps)} (counting from 0).")
     titles = [column.name or "" for column in roles.values if column.kind != "vector"]
+    texts = without([it for it in columns if it.kind == "text"], [*roles.categories, *roles.pair])
     table = Table(
         values,
         read("id_column", ids),
@@ -47,8 +49,13 @@ def annotate(
         read("group_column", labels),
         {column.title: labels(column) for column in roles.categories} or None,
         roles.numbered_from,
+        {it.title: labels(it) for it in texts if titles and _has_few_levels(entries(it))} or None,
     )
     return _account(Reading(_pivoted(source, table) if roles.pivot else table), columns, roles)
+
+
+def _has_few_levels(entries: list[Any]) -> bool:
+    return all(len(set(part)) <= MOST_LEVELS for part in (entries[: 2 * MOST_LEVELS], entries))
 
 
 def _checked_weights(source: Source, weights: Array) -> Array:

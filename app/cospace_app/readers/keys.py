@@ -63,6 +63,13 @@ def keys_and_labels_by_name(
         name = column.name or ""
         if not names.is_label_name(name) and name.lower() != "target":
             return False
+        # An edge list with weights is often written as floats throughout.
+        if (
+            column.kind == "real"
+            and len(free) <= 4
+            and any(names.are_ends(it.name, name) for it in free if it.kind == "real")
+        ):
+            return False
         return column.kind == "text" or (
             column.kind in ("whole", "real") and names.are_whole(entries(column))
         )

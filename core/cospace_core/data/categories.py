@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, hstack
 from cospace_core.data.table import Label, Table
 
 # More levels than this are names or free text, which no other row can learn from.
-_MOST_LEVELS = 100
+MOST_LEVELS = 100
 
 
 def indicator_names(column: str, entries: Sequence[Label]) -> list[str]:
@@ -20,7 +20,7 @@ def indicator_names(column: str, entries: Sequence[Label]) -> list[str]:
     ['sex=f', 'sex=m']
     """
     counts = Counter(str(entry) for entry in entries if entry is not None)
-    usable = 2 <= len(counts) <= min(_MOST_LEVELS, counts.total() // 2)
+    usable = 2 <= len(counts) <= min(MOST_LEVELS, counts.total() // 2)
     return [f"{column}={level}" for level in sorted(counts)] if usable else []
 
 
@@ -30,7 +30,7 @@ def with_indicators(table: Table, names: Sequence[str] | None) -> Table:
     An empty entry is NaN in all of its columns, and a level that `names` lacks is 0 in all.
     Sparse values hold no NaN, so there an empty entry is 0 too.
     """
-    categories = table.categories or {}
+    categories = {**(table.other_text or {}), **(table.categories or {})}
     own = set(table.column_names or ())
     added = {
         name: column

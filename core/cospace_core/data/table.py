@@ -25,7 +25,8 @@ class Table:
 
     `groups` says which rows belong together, such as a donor's or a batch's. Only embeddings take
     the rest: NaN in dense `values` is a missing value, and `categories` holds columns of text by
-    name, with None where an entry is missing.
+    name, with None where an entry is missing. `other_text` holds those that the rows did not show
+    to be categories, as one row cannot. A model that knows them as categories takes them too.
 
     `numbered_from` is 0 or 1 if the file had no ids but numbered its rows, as pandas and R do.
     """
@@ -39,6 +40,7 @@ class Table:
     groups: Sequence[Label] | None = None
     categories: Mapping[str, Sequence[Label]] | None = None
     numbered_from: int | None = None
+    other_text: Mapping[str, Sequence[Label]] | None = None
 
     @property
     def rows(self) -> int:
@@ -64,6 +66,7 @@ class Table:
             groups=None if self.groups is None else pick(self.groups),
             categories=self.categories and {n: pick(it) for n, it in self.categories.items()},
             numbered_from=None,
+            other_text=None,
         )
 
     def shares_of_weight(self) -> Array:
@@ -170,7 +173,8 @@ def read_pairs(table: Table, name: str) -> list[tuple[Id, Id]]:
         raise InputError(
             f"bad_{name}",
             f"{name} must have two columns, of ids or of whole row numbers; this dataset has "
-            f"{table.columns} columns of other values.",
+            f"{table.columns} columns of other values. If its first two columns are the pairs, "
+            "read it with `pairs`.",
         )
     return [(int(first), int(second)) for first, second in values]
 
