@@ -26,7 +26,6 @@ _GRIDS = {
     "margin": np.arange(3, 9.1, 0.5),
     "rows_a_direction": np.arange(1, 1.51, 0.125),
     "mixing": np.arange(0.5, 1.01, 0.025),
-    "worst_mixing": np.arange(0.5, 1.01, 0.025),
     "anchor_rank": np.arange(0.02, 0.121, 0.01),
     "contact": np.arange(0.02, 0.061, 0.005),
     "contact_margin": np.arange(0.2, 0.71, 0.05),

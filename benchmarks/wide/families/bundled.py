@@ -1,6 +1,7 @@
 """Real data that comes with scikit-learn and matplotlib. No threshold was fitted to it."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,10 @@ from benchmarks.wide.trial import Trial
 from benchmarks.wide.truths import Pose
 from cospace_core.numerics.arrays import Array
 
-FAMILIES = ("tumours", "wines", "terrain", "photographs", "brain_slice", "diabetes")
+FAMILIES = (
+    *("tumours", "wines", "terrain", "photographs", "brain_slice", "diabetes"),
+    *("irises", "handwriting"),
+)
 
 
 def _standardized(name: str) -> tuple[Array, Array]:
@@ -81,7 +85,37 @@ def _brain_slice(data: DataFolder, rng: Rng) -> Trial:
     return Trial(a, target, Pose(a, placed))
 
 
+def _labelled_set(family: str, rng: Rng) -> tuple[Array, Array]:
+    if family == "photographs":  # Patches, labelled by their picture and its upper or lower half.
+        parts = [
+            half for it in datasets.load_sample_images().images for half in np.array_split(it, 2)
+        ]
+        rows = np.vstack([_patches(part, 3, rng)[:300].reshape(-1, 27) for part in parts])
+        return rows, np.arange(len(rows)) // 300
+    name = {"irises": "iris", "handwriting": "digits"}.get(family, family)
+    rows, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return rows, np.digitize(labels, [100, 200]) if family == "diabetes" else labels
+
+
+def _batches(data: DataFolder, rng: Rng, family: str, gain: float, make_up: str) -> Trial:
+    """One half has a shift of about half its spread, and a log-normal gain on each column."""
+    rows, labels = _labelled_set(family, rng)
+    gains, shift = np.exp(rng.normal(0, gain, rows.shape[1])), rng.normal(0, 0.5, rows.shape[1])
+    changed = (rows - rows.mean(axis=0)) * gains + rows.mean(axis=0) + shift * rows.std(axis=0)
+    source, (y, others) = draws.halves(rows, changed, labels, rng)
+    rare = np.isin(others, np.unique(others)[::2]) & (make_up == "other shares")
+    kept = ~rare | (rng.random(len(y)) < 0.25)
+    without = 0.5 if make_up == "half the labels" else ()
+    return draws.labelled(source, (y[kept], others[kept]), rng, 600, without, shared_features=True)
+
+
 def cases() -> Iterator[Case]:
+    for family, gain, make_up in product(
+        ("irises", "handwriting", "diabetes", "photographs"),
+        (0, 0.3),
+        ("same make-up", "other shares", "half the labels"),
+    ):
+        yield case(f"{family}/batches, gain {gain}, {make_up}", _batches, family, gain, make_up)
     for family, name in (("tumours", "breast_cancer"), ("wines", "wine")):
         for shared, how in ((True, "shifted"), (False, "turned")):
             yield case(f"{family}/halves, {how}", _halves, name, shared)

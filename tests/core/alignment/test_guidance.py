@@ -105,6 +105,28 @@ def test_a_batch_effect_is_learnt_from_the_kinds_that_both_sides_have():
     assert np.linalg.norm(found.translation - effect) < 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lone_kind_does_not_slide_onto_the_denser_kind_beside_it(seed):
+    rng, line, effect = np.random.default_rng(seed), np.eye(10)[0], 5 * np.eye(10)[9]
+    dense, loose, target = rng.normal(size=(3, 300, 10))
+    source = np.vstack([0.8 * dense, loose[:100] * (1 + line) + 4 * line])
+    target = target * (1 + line) + 4 * line + effect
+    found = solve(source, target, shared_features=True).report.superposition
+    assert found.translation[9] > 4
+    assert abs(found.translation[0]) < 0.7
+
+
+def test_clusters_that_meet_only_when_turned_are_not_trusted():
+    rng = np.random.default_rng(0)
+    source, target = (kinds(rng, [150, 100, 50])[0] for _ in "xy")
+    turn = np.eye(10)
+    for axis in range(3):
+        turn[np.ix_([axis, axis + 3], [axis, axis + 3])] = [[0.8, 0.6], [-0.6, 0.8]]
+    solution = solve(source, target @ turn, shared_features=True)
+    assert solution.report.settings.start not in ("no change", "shift")
+    assert verdict(solution) == "ambiguous"
+
+
 def test_two_clouds_that_any_shift_would_mix_are_not_trusted():
     source, target = np.random.default_rng(0).normal(size=(2, 300, 10))
     assert verdict(solve(source, target + 3, shared_features=True)) != "reliable"

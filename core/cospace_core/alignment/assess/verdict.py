@@ -19,8 +19,12 @@ FEWEST_ANCHORS = 10
 _MOSTLY = 0.5
 # Under this Chamfer ratio the sets are copies, which no number of free parameters explains.
 _COPIES = 1e-4
-# A shift of over this many spreads is a long one.
-_FAR_MOVE = 1.5
+# A shift of over this share of the spread, along the rows, gives them other neighbours.
+_FAR_MOVE = 0.2
+# Shared features lie close up to this k-NN distance ratio.
+_CLOSE = 1.5
+# Two samples of one set have a mixing of 1, within this much sampling error.
+_FULLY_MIXED = 0.9
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,6 @@ class Thresholds:
     sample_strength: float = 42.0
     sample_knn_ratio: float = 1.15
     mixing: float = 0.55
-    worst_mixing: float = 0.725
     anchor_rank: float = 0.09
     contact: float = 0.03
     contact_margin: float = 0.4
@@ -147,13 +150,15 @@ def _by_heldout(evidence: Evidence, missed: float) -> Finding:
 
 
 def _by_mixing(evidence: Evidence, mixing: float, bounds: Thresholds) -> Finding:
-    mixed = mixing >= bounds.mixing and evidence.knn_ratio <= bounds.related_knn_ratio
-    mixed &= evidence.worst_mixing is None or evidence.worst_mixing >= bounds.worst_mixing
-    # Any cloud mixes with any other after a long shift, so then the whole structure must agree.
-    sure = (evidence.move or 0) <= _FAR_MOVE or (
-        evidence.explained >= _MOSTLY and evidence.z_score >= 2 * bounds.related_z_score
+    if mixing < bounds.mixing or evidence.knn_ratio > _CLOSE:
+        return Finding.APART
+    # Any cloud mixes with any other after a long shift, and a broad one with a part of itself.
+    # Then the whole structure must agree.
+    whole = evidence.worst_mixing is None or evidence.worst_mixing >= _FULLY_MIXED
+    agrees = evidence.explained >= _MOSTLY and evidence.z_score >= 2 * bounds.related_z_score
+    return (
+        Finding.MIXED if agrees or (whole and (evidence.move or 0) <= _FAR_MOVE) else Finding.LOOSE
     )
-    return Finding.MIXED if mixed and sure else Finding.APART
 
 
 def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
@@ -175,7 +180,8 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
         return Finding.RIVALLED
     if evidence.contact is not None or same_items:
         return Finding.SAME_ITEMS if evidence.contact is None else Finding.TOUCHING
-    if evidence.knn_ratio > bounds.sample_knn_ratio:
+    # Shared features that mix only when turned may as well be other kinds of row.
+    if evidence.knn_ratio > bounds.sample_knn_ratio or evidence.move is not None:
         return Finding.LOOSE
     strength = evidence.z_score + (evidence.z_score if evidence.margin is None else evidence.margin)
     return Finding.COINCIDE if strength >= bounds.sample_strength else Finding.THIN

@@ -30,8 +30,9 @@ class Measures:
     z_score: by how many standard errors the first beats the second.
     knn_ratio: to the other side's 30 nearest rows; 1 where both fill the same places.
     contact: for surfaces, how well they lie on each other: `scans.evidence.Overlap.score`.
-    move, mixing: for shared features that need a shift at most, its length over the spread, and
-    the share of a row's neighbours that are of the other side, over that share by chance.
+    move: for shared features, how far the map moves rows along their spread, as a share of it.
+    mixing: for those that need a shift at most, the share of a row's neighbours that are of the
+    other side, over that share by chance.
     worst_mixing: in broad sets, that of the side which mixes less.
     """
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cospace_core.alignment.alternate import alternate
+from cospace_core.alignment.flexible.pairing import mutual_neighbors
 from cospace_core.alignment.problem import Constraints, Estimate, Problem
 from cospace_core.alignment.samples import Samples
 from cospace_core.alignment.search.multistart import measure
@@ -20,15 +20,20 @@ from cospace_core.alignment.search.scorer import Scorer
 from cospace_core.alignment.space import Preconditioning, SearchSpace
 from cospace_core.alignment.spacing import BROAD_FROM, NEIGHBORS, distances_to, probes
 from cospace_core.alignment.task import Task
-from cospace_core.numerics.arrays import Array, participation_ratio, squared_lengths, unit_rows
+from cospace_core.numerics.arrays import participation_ratio, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.index import Index
 
-_SHIFT_ROUNDS = 8
+_SHIFT_ROUNDS, _SHIFT_ROWS = 12, 600
+# A round that removes less than this share of the pairs' squared distance is the last.
+_SETTLED = 0.01
 # The share of the log misfit that a freer map may leave: half as much, unless it ends close.
 _LEFT, _CLOSE = 0.5, 1.5
 # Up to this misfit the sides mix as well as two samples of one set do.
 _MIXED = 1.15
 # A rotation that moves rows further, squared and over the spread, has changed their partners.
 _FURTHEST = 0.5
+# Means that a shift leaves this share of the spread apart show a difference in make-up.
+_UNEQUAL = 0.25
 # n rows pin down about this many times sqrt(n) principal axes.
 _AXES_A_ROOT = 1.5
 
@@ -47,43 +52,68 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     problem = space.evaluation
     unchanged = _unchanged(space, factor)
     best, least = unchanged, misfit(problem, unchanged)
-    shifts = []
+    after, shifted = least, unchanged
     # From afar, mutual neighbours are only the ends that face each other, so centring is tried too.
-    for start in (unchanged, replace(unchanged, shift=0 * unchanged.shift)):
-        if least > _MIXED:
-            shifted = alternate(problem, start, _mutual_pairs, _fit_shift, range(_SHIFT_ROUNDS))[-1]
-            shifts.append((after := misfit(problem, shifted), shifted))
-            if _gains(least, after) and (start is unchanged or after < _CLOSE):
-                best, least = shifted, after
+    centred = replace(unchanged, shift=0 * unchanged.shift)
+    for start, bar in ((unchanged, _MIXED), (centred, _CLOSE)):
+        if least > bar and (left := misfit(problem, found := _shifted(problem, start))) < after:
+            if _gains(after, left) and (start is unchanged or left < _CLOSE):
+                least, best = left, _safer(problem, unchanged, found, left)
+            after, shifted = left, found
     if least > _CLOSE and not known and not (free := rotated()).space.whole.spherical:
-        after, shifted = min(shifts, key=lambda it: it[0])
         turned = _in_space(space, free)
-        near = np.median(turned.residuals(problem.x, shifted.move(problem.x))) < _FURTHEST
+        moves = turned.residuals(problem.x, shifted.move(problem.x))
+        # A rotation is learnt as if the make-up were equal, so all of both sides must then mix.
+        near = np.median(moves) < _FURTHEST and free.measures.knn_ratio <= _MIXED
         if near and misfit(problem, turned) < min(_CLOSE, after**_LEFT):
-            return free
+            return replace(free, measures=replace(free.measures, move=float(moves.mean() ** 0.5)))
     scorer = Scorer(space)
     measures = measure(scorer, candidate := scorer.score(best))
-    move = float(np.linalg.norm(best.shift - unchanged.shift))
+    move = _move_along(problem, unchanged, best)
     mixing, worst = _mixing(problem, best, bool(known))
     measures = replace(measures, knn_ratio=least, move=move, mixing=mixing, worst_mixing=worst)
     return SearchResult(space, candidate.estimate, measures, final=True)
 
 
+def _safer(problem: Problem, unchanged: Estimate, shifted: Estimate, left: float) -> Estimate:
+    """The shift, whose misfit is `left`, less the part of it that the make-up could explain.
+
+    Means that stay apart differ by make-up. Along that line, one kind of row could be laid over
+    another, so that part of the shift must earn its place as a freer map does.
+    """
+    x = shifted.move(problem.x)
+    gap = problem.y.mean(axis=0) - x.mean(axis=0)
+    spread = max(side.var(axis=0).sum() for side in (x, problem.y))
+    if gap @ gap < _UNEQUAL**2 * spread or len(problem.anchors[0]):
+        return shifted
+    along = (shifted.shift - unchanged.shift) @ gap / (gap @ gap) * gap
+    across = replace(shifted, shift=shifted.shift - along)
+    rest = misfit(problem, across)
+    return shifted if rest > _CLOSE and _gains(rest, left) else across
+
+
+def _move_along(problem: Problem, unchanged: Estimate, estimate: Estimate) -> float:
+    """A shift changes which rows are nearest only as far as it runs along the rows' spread."""
+    shift, sides = estimate.shift - unchanged.shift, (unchanged.move(problem.x), problem.y)
+    spread = max(side.var(axis=0).sum() for side in sides)
+    return float(max((side @ shift).std() for side in sides) / spread)
+
+
 def _mixing(problem: Problem, estimate: Estimate, cosine: bool) -> tuple[float, float | None]:
     """The share of a row's neighbours that are of the other side, over that share by chance.
 
-    It is the median on the side that is better covered. In broad sets, where an absent kind of row
-    does not stand apart from the rest, the other side is measured too.
+    It is the median on the side that is better covered, or 0 if a quarter of each side has no such
+    neighbour: then the rest may only be similar kinds. In broad sets, where an absent kind of row
+    does not stand apart, the other side is measured too.
     """
     x, y = estimate.move(problem.x), problem.y
     both = np.vstack([x, y])
-    both = unit_rows(both - both.mean(axis=0)) if cosine else both
+    index = Index(unit_rows(both - both.mean(axis=0)) if cosine else both)
     shares = []
-    for own, sign in ((both[: len(x)], 1), (both[len(x) :], -1)):
-        found = distances_to(probes(own), both, 3 * NEIGHBORS + 1)[0][:, 1:]
-        shares.append(
-            np.median((sign * (found - len(x) + 0.5) > 0).mean(axis=1)) / (1 - len(own) / len(both))
-        )
+    for own, is_first in zip(np.split(index.corpus, [len(x)]), (True, False), strict=True):
+        found = index.closest(probes(own), 3 * NEIGHBORS + 1)[:, 1:]
+        others = np.mean((found < len(x)) != is_first, axis=1) / (1 - len(own) / len(both))
+        shares.append(np.median(others) if np.quantile(others, 0.25) else 0.0)
     broad = cosine or participation_ratio(both) >= BROAD_FROM
     return float(max(shares)), float(min(shares)) if broad else None
 
@@ -122,29 +152,23 @@ def _unchanged(space: SearchSpace, factor: float) -> Estimate:
     return Estimate(np.float32(factor) * np.eye(len(shift), dtype=np.float32), shift, "no change")
 
 
-def _mutual_pairs(problem: Problem, estimate: Estimate, _: int) -> tuple[Array, Array]:
-    """Rows that are among each other's nearest, by CSLS, since hubs would draw the shift."""
-    x, y = estimate.move(problem.x), problem.y
-    squares = squared_lengths(x)[:, None] + squared_lengths(y) - 2 * x @ y.T
-    k = min(NEIGHBORS, *squares.shape)
+def _shifted(problem: Problem, start: Estimate) -> Estimate:
+    """Shifts by the mean offset of mutual neighbours, for as long as that brings them nearer.
 
-    def nearest(values: Array) -> tuple[Array, Array]:
-        return np.partition(values, k - 1)[:, :k], np.partition(values.T, k - 1)[:, :k]
-
-    by_row, by_column = nearest(squares)
-    squares -= (by_row.mean(axis=1)[:, None] + by_column.mean(axis=1)) / 2
-    by_row, by_column = nearest(squares)
-    rows, columns = np.nonzero((squares <= by_row[:, -1:]) & (squares <= by_column[:, -1]))
-    return rows, columns
-
-
-def _fit_shift(
-    problem: Problem, estimate: Estimate, pairs: tuple[Array, Array], _: int
-) -> Estimate:
-    x, y = (
-        problem.anchors if len(problem.anchors[0]) else (problem.x[pairs[0]], problem.y[pairs[1]])
-    )
-    return Estimate(estimate.matrix, np.mean(y - x @ estimate.matrix, axis=0), "shift")
+    Further rounds would slide one set along the other, towards its denser kinds of row.
+    """
+    if len(problem.anchors[0]):
+        x, y = problem.anchors
+        return Estimate(start.matrix, np.mean(y - x @ start.matrix, axis=0), "shift")
+    x, y = (thinned(side, _SHIFT_ROWS) for side in (problem.x, problem.y))
+    x, shift = x @ start.matrix, start.shift
+    for _ in range(_SHIFT_ROUNDS):
+        rows, columns = mutual_neighbors(x + shift, y, NEIGHBORS).nonzero()
+        offsets = y[columns] - x[rows] - shift
+        shift = shift + (step := offsets.mean(axis=0))
+        if step @ step < _SETTLED * squared_lengths(offsets).mean():
+            break
+    return Estimate(start.matrix, shift, "shift")
 
 
 def _in_space(space: SearchSpace, other: SearchResult) -> Estimate:
