@@ -88,7 +88,8 @@ def representatives(points: Array) -> Array:
     limit = near / k**power * min(_CHANCE_OF_A_COPY**power, _FURTHEST_COPY)
     if np.quantile(squares[:, 1], 1 - _KEPT) >= limit:
         return rows
-    found, scores = index.nearest(index.corpus, k, compared=_ROWS_NEAR_A_COPY)
+    group = int(np.quantile((squares[:, :k] < limit).sum(axis=1), 0.98)) + 1
+    found, scores = index.nearest(index.corpus, group, compared=_ROWS_NEAR_A_COPY)
     return np.asarray(rows[~((-scores < limit) & (found < np.arange(len(rows))[:, None])).any(1)])
 
 

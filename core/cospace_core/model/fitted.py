@@ -27,7 +27,7 @@ from cospace_core.numerics.parallel import blocks
 from cospace_core.schema import Verdict
 
 # A regression on this many rows for each unknown has settled.
-_INVERSE_ROWS_AN_AXIS = 50
+_INVERSE_ROWS_AN_AXIS = 15
 # Single precision keeps three digits of a solution up to this condition number.
 _SINGLE_CONDITION = 1e4
 # Vectors that were normalised and then stored in 8 bits differ in length by less than this share.

@@ -13,7 +13,7 @@ from cospace_core.transport.problem import Marginals, Plan
 from cospace_core.transport.scaling import scale
 
 # A map learns as well from the best of this many rows as from the best of all.
-_ROWS_COMPARED = 2500
+_ROWS_COMPARED = 1500
 _ROWS_A_BLOCK = 4096
 _ENTRIES_A_PART, _MOST_PARTS = 1 << 17, 4
 _LIGHT = 0.05

@@ -8,14 +8,14 @@ the cosine of each pair over the mean cosine of its rows' other candidates.
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from cospace_core.alignment.moments import scatter
-from cospace_core.numerics.arrays import Array, unit_rows
+from cospace_core.numerics.arrays import Array, participation_ratio
 from cospace_core.numerics.parallel import parallel_map
+from cospace_core.numerics.products import mixed, projected
 
 # More steps begin to fit the pairs' own noise.
-_STEPS = 4
-_RATE_A_DIRECTION = 0.5
-_NEAR_MISS = 0.6
+_STEPS = 2
+_RATE_A_DIRECTION = 1.0
+_NEAR_MISS = 0.7
 
 
 def sharpen(x: Array, y: Array, plan: csr_array, candidates: csr_array) -> list[Array]:
@@ -26,16 +26,16 @@ def sharpen(x: Array, y: Array, plan: csr_array, candidates: csr_array) -> list[
     signed = csr_array(plan - _NEAR_MISS / 2 * misses).astype(np.float32)
     sides, pulls = (x, y), (signed, csr_array(signed.T))
     # The gradient shrinks with the number of directions over which the rows spread.
-    rate = _RATE_A_DIRECTION / float(np.square(scatter(x, np.full(len(x), 1 / len(x)))).sum())
+    rate = _RATE_A_DIRECTION * participation_ratio(x, unbiased=True)
     matrices, moved = [np.eye(x.shape[1], dtype=np.float32)] * 2, list(sides)
 
     def stepped(side: int) -> Array:
-        pull = pulls[side] @ moved[1 - side]
+        pull = mixed(pulls[side], moved[1 - side], slice(0, len(moved[side])))
         pull -= moved[side] * np.einsum("ij,ij->i", pull, moved[side])[:, None]
         return np.asarray(matrices[side] + rate * (sides[side].T @ pull))
 
     for step in range(_STEPS):
         if step:
-            moved = parallel_map(lambda side: unit_rows(sides[side] @ matrices[side]), (0, 1))
+            moved = [projected(sides[side], matrices[side], None, unit=True) for side in (0, 1)]
         matrices[:] = parallel_map(stepped, (0, 1))
     return matrices

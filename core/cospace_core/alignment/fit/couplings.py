@@ -10,9 +10,6 @@ from cospace_core.numerics.arrays import Array, Matrix
 from cospace_core.transport.coupler import Coupler
 from cospace_core.transport.sparse import pair_costs, per_entry, pruned, with_values
 
-# The product of two softmaxes is wider than either, so each gets this share of epsilon.
-_EPSILON_SHARE = 0.7
-
 
 def coupling(coupler: Coupler, x: Array, y: Array, epsilon: float, tie: Tie) -> Matrix:
     """A plan (m, n) of mass 1 between x (m, d) and y (n, d)."""
@@ -40,7 +37,7 @@ def _dual_softmax(coupler: Coupler, x: Array, y: Array, epsilon: float) -> csr_a
     for owners, count in ((rows, len(x)), (columns, len(y))):
         least = np.full(count, np.inf)
         np.minimum.at(least, owners, squares)
-        gibbs = np.exp(np.maximum((least[owners] - squares) / (_EPSILON_SHARE * epsilon), -60))
+        gibbs = np.exp(np.maximum((least[owners] - squares) / epsilon, -60))
         mass *= gibbs / np.bincount(owners, gibbs)[owners]
     plan = pruned(with_values(costs, mass * np.maximum(1 - squares / 2, 1e-3) ** 2))
     distances = np.sqrt(pair_costs(x, y, plan).data)

@@ -77,16 +77,18 @@ def refine(
         # Whether rows have partners of their own shows only on more axes than the search had.
         stage = grow(stage, FIRST_AXES, coupler, "same items" if reach.same_items else "neighbors")
     settings = choose_settings(stage, start.cost, reach.same_items, task.options)
-    # Partners that one stage has drawn together teach the next, as mere neighbours do not.
-    for _ in range(grows * (1 + (settings.tie == "partners"))):
+    if grows:
         stage = grow(stage, SECOND_AXES, coupler, settings.tie)
     anchors = _plausible(task, space, start, reach)
     blocks = _Blocks(space.samples, stage.rows, coupler, settings, task.options, anchors)
 
     def has_settled(path: Sequence[Projections]) -> bool:
         progress("refine", 0.85 - 0.15 * 0.6 ** len(path))
-        costs = [projections.cost for projections in path[-2:]]
-        return len(path) > 1 and abs(costs[0] - costs[1]) <= settings.tol * max(costs[1], 1e-3)
+        if len(path) == 1:
+            # Growth has no cost to compare with, but the round may have left its pairing as it was.
+            return grows and blocks.drift(stage, path[0]) < settings.tol
+        before, now = (projections.cost for projections in path[-2:])
+        return abs(before - now) <= settings.tol * max(now, 1e-3)
 
     begun, schedule = projections_of(stage.space, stage.estimate), range(settings.max_iter)
     path = alternate(blocks, begun, _Blocks.couple, _Blocks.fit, schedule, has_settled)
@@ -99,12 +101,10 @@ def refine(
     most_have_ids = 2 * len(task.anchors.pairs) >= min(task.source.rows, task.target.rows)
     if task.options.anchor_ids and most_have_ids and settings.map != "linear":
         final = replace(blocks, anchors=task.anchors.pairs).by_least_squares()
-    before, after = (
-        [thinned(it, _DRIFT_ROWS) for it in sets] for sets in (first.overlay, blocks.points)
-    )
-    drift = _drift(before, blocks.embed(final, after), coupler.marginals.shares[0])
     history = [projections.cost for projections in path]
-    return Fitted(space.samples, settings, final, unseen, history, has_settled(path), drift)
+    converged = len(path) < settings.max_iter or has_settled(path)
+    drift = blocks.drift(first, final)
+    return Fitted(space.samples, settings, final, unseen, history, converged, drift)
 
 
 def _with_support(space: SearchSpace, start: Estimate) -> tuple[Stage, Reach]:
@@ -200,6 +200,17 @@ class _Blocks:
         x, y = self.known
         return self._projections(pair_moments(x, y, np.ones(len(x))), 1.0)
 
+    def drift(self, start: Stage, projections: Projections) -> float:
+        """How much further apart the projections' neighbours lie at the start than its own."""
+        moved, fixed = (thinned(rows, _DRIFT_ROWS) for rows in start.overlay)
+        x, y = (thinned(rows, _DRIFT_ROWS) for rows in self.points)
+        x, y = self.embed(projections, [probes(x), y])
+        now = squared_lengths(probes(moved) - fixed[distances_to(x, y)[0][:, 0]])
+        own = gaps_to(probes(moved), fixed)
+        matched = own <= np.quantile(own, self.coupler.marginals.shares[0])
+        room = max(mean_cost(moved, fixed) - own[matched].mean(), 0.1)
+        return float((now - own)[matched].mean() / room)
+
     def _projections(self, sums: Moments, k: float) -> Projections:
         if self.settings.spherical:
             # Rows were centred before they were scaled, and a model has room for one centring.
@@ -213,13 +224,3 @@ class _Blocks:
         if self.settings.map != "linear":
             return rows.astype(float)  # A shape must keep an axis a thousandth of its length.
         return unit_rows(rows) if self.settings.spherical else rows
-
-
-def _drift(start: list[Array], final: list[Array], share: float) -> float:
-    """How much further apart the final neighbours lie under the starting map than its own."""
-    moved, fixed = start
-    partners = distances_to(probes(final[0]), final[1])[0][:, 0]
-    now, own = squared_lengths(probes(moved) - fixed[partners]), gaps_to(probes(moved), fixed)
-    matched = own <= np.quantile(own, share)
-    room = max(mean_cost(moved, fixed) - own[matched].mean(), 0.1)
-    return float((now - own)[matched].mean() / room)
