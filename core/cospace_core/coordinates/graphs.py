@@ -88,10 +88,16 @@ def _edge_ends(view: View) -> list[Id]:
         ends = dense(table.values)[:, :2]
         if (np.abs(ends) < 2**53).all() and not (ends % 1).any():
             return list(ends.astype(np.int64).ravel().tolist())
+    remedy = ""
+    if table.pairs is None and table.rows in (2, 3) and table.columns > 3:
+        remedy = " If each column is an edge, transpose it, as the read option `transpose` does."
+    elif table.columns > (3 if table.pairs is None else 1):
+        remedy = " Drop an edge list's other columns, as the read option `ignore_columns` does."
     raise InputError(
         "bad_graph",
         f"{view.place} has {table.rows} x {table.columns} numbers. A graph is a square adjacency "
-        "matrix, or an edge list of two node names or whole numbers and at most one weight a row.",
+        "matrix, or an edge list of two node names or whole numbers and at most one weight a row."
+        + remedy,
     )
 
 
@@ -169,10 +175,12 @@ def _from_names(view: View, ends: list[Id], views: Sequence[View]) -> Graph:
     rows = find_rows(ends, ids, len(ids))
     if (rows < 0).any():
         first = int(rows.argmin())
+        # An edge list without ids takes those of its features.
+        listed = "ids" if view.features is None or view.features.ids is not ids else "features' ids"
         raise InputError(
             "bad_graph",
             f"{view.place} has node {str(ends[first])[:100]!r} in edge {first // 2}, which is not "
-            "among its ids. The ids of an edge list name all of its nodes.",
+            f"among its {listed}. Those must name all of its nodes.",
         )
     return Graph(rows.reshape(-1, 2), _weights(view), len(ids), ids)
 

@@ -70,6 +70,9 @@ def test_tiny_and_odd_graphs_give_a_whole_result(seed):
         (side(GRAPH, FEATURES[1:]), side(COPY, FEATURES), "40 rows but 39 rows of features"),
         (side(GRAPH, FEATURES[:, 1:]), side(COPY, FEATURES), "same columns"),
         (side(**NAMED, features=FEATURES), side(COPY, FEATURES), "features have no ids"),
+        (side(**NAMED, features=Table(FEATURES[1:], NAMES[1:])), COPY, "'n0'.* features' ids"),
+        (EDGES.T.astype(float), COPY, "transpose"),
+        (np.hstack([EDGES, EDGES]).astype(float), COPY, "ignore_columns"),
         (side(GRAPH, labels=[1] * 39), COPY, "39 labels"),
     ],
 )
