@@ -19,6 +19,8 @@ _NEAREST, _SAMPLED = 8, 64
 # Signatures are made to survive the loss of this share of the edges.
 _TRIAL_NOISE = 0.15
 _LEVELS, _MIXES = 7, 96
+# Counting triangles holds every path of two edges in memory, so it stops at this many.
+_MOST_PATHS = 2e7
 _POWERS = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 13.0, 20.0)
 
 
@@ -113,12 +115,13 @@ def signatures(
 
     CCA between a graph and a damaged copy of it finds which mixes of the descriptors last.
     """
-    mixes = rng.normal(size=(_LEVELS * (1 + directed), _MIXES))
+    graphs = first, second, _damaged(first, directed, rng)
+    degrees = (np.bincount(np.append(*graph.nonzero())) / (2 - directed) for graph in graphs)
+    paths = max(own @ own for own in degrees)
+    layers = [_layers(graph, directed, paths <= _MOST_PATHS) for graph in graphs]
+    mixes = rng.normal(size=(_LEVELS * len(layers[0]), _MIXES))
     phases = rng.uniform(0, 2 * np.pi, _MIXES)
-    x, y, damaged = (
-        _descriptors(graph, directed, mixes, phases)
-        for graph in (first, second, _damaged(first, directed, rng))
-    )
+    x, y, damaged = (_descriptors(own, mixes, phases) for own in layers)
     width = x.shape[1]
     joint = np.cov(thinned(np.hstack([x, damaged]), 20_000).T)
     own, cross = (joint[:width, :width] + joint[width:, width:]) / 2, joint[:width, width:]
@@ -130,20 +133,31 @@ def signatures(
     return x @ basis, y @ basis
 
 
-def _descriptors(graph: csr_array, directed: bool, mixes: Array, phases: Array) -> Array:
-    """Degrees three steps deep, as a smooth form of colour refinement."""
+def _layers(graph: csr_array, directed: bool, triangles: bool) -> list[csr_array]:
+    """The edges outwards, inwards, and by the triangles that they lie on, with rooted weights.
+
+    Triangles tell nodes apart where degrees are all much the same, as in a lattice or a mesh.
+    """
     roots = abs(graph).sqrt().astype(np.float32)
-    directions = [roots, roots.T.tocsr()][: 1 + directed]
-    degrees = np.column_stack([_normal_scores(it.sum(axis=1)) for it in directions])
+    layers = [roots, roots.T.tocsr()][: 1 + directed]
+    if triangles:
+        linked = (roots + roots.T).astype(bool).astype(np.float32)
+        layers.append(csr_array((linked @ linked).multiply(linked)).sqrt())
+    return layers
+
+
+def _descriptors(layers: list[csr_array], mixes: Array, phases: Array) -> Array:
+    """Degrees three steps deep, as a smooth form of colour refinement."""
+    degrees = np.column_stack([_normal_scores(it.sum(axis=1)) for it in layers])
     levels = np.exp(-((degrees[:, :, None] - np.linspace(-2, 2.5, _LEVELS)) ** 2))
-    either = csr_array(roots + roots.T)
+    either = csr_array(layers[0] + layers[0].T)
 
     def around(values: Array, edges: csr_array) -> Array:
         sums = edges @ _standard(values) / np.sqrt((edges * edges).sum(axis=1)).clip(1e-9)[:, None]
         return _standard(sums)
 
     own = _standard(levels.reshape(len(levels), -1))
-    second = np.hstack([around(own, edges) for edges in directions])
+    second = np.hstack([around(own, edges) for edges in layers])
     inputs = np.hstack([degrees, around(own, either)[:, degrees.shape[1] :]])
     third = around(np.cos(inputs @ mixes / np.sqrt(len(mixes)) + phases), either)
     return np.hstack([degrees, own, second, third]).astype(np.float32)

@@ -38,6 +38,8 @@ _UNLIKE = 0.05
 # Growth ends after this many rounds that keep less than this share more edges.
 _PATIENCE, _LEAST_GAIN = 4, 0.01
 _REFITS = 3
+# Draws around a settled run keep about as many edges as it does, and never this many times more.
+_BREAKTHROUGH = 1.1
 _GROWTH_SWEEPS, _FLAT_SWEEPS = 4, 20
 # The final draws take more sweeps where those are cheap: as many as walk this many paths.
 _FINAL_SWEEPS, _FINAL_PATHS = (40, 400), 10**8
@@ -88,12 +90,22 @@ def find_matching(pair: GraphPair, options: AlignmentOptions, progress: Progress
     stage = ("couple", 0.65)
     shares = search.marginals(best)
     match = assignment(shares)
+    # The long draws can break through to an answer that the run had only begun to find.
+    kept = [kept_edges(*search.graphs, it).sum() for it in (match, best.match)]
+    if broke_through := kept[0] > _BREAKTHROUGH * kept[1]:
+        best = search.ended(best.start, match, best.posterior.hints, best.plan)
+        shares = search.marginals(best)
+        match = assignment(shares)
     firmness = search.firmness(best, match)
     stage = ("assess", 0.75)
     tried = starts if len(match) <= _FEW_NODES else [best.start]
     decoys = [search.run(start, match) for start in tried]
     decoys += [run for run in others if np.mean((run.match == match)[match >= 0]) < _UNLIKE]
     decoy = max(decoys, key=lambda run: run.total)
+    if broke_through:
+        drawn = assignment(search.marginals(decoy))
+        later = search.ended(decoy.start, drawn, decoy.posterior.hints, decoy.plan)
+        decoy = max(decoy, later, key=lambda run: run.total)
     return Found(match, shares, firmness, best, others, decoy)
 
 
@@ -124,11 +136,15 @@ class _Search:
         match = np.full(len(nodes), -1) if plan is None else assignment(plan)
         if plan is None or not self._is_whole:
             match = self._grow(match, hints, forbidden is not None)
+        return self.ended(start, match, hints, plan if self._is_whole else None)
+
+    def ended(self, start: str, match: Array, hints: Hints, plan: csr_array | None) -> Run:
+        """The run that completes `match`, with the likelihood fitted to it."""
         for _ in range(_REFITS if self._moves else 1):
             posterior = self._posterior(match, hints)
             draws = posterior.sample(match, _GROWTH_SWEEPS * self._moves, self._rng, True)
             match = draws.matches[-1].astype(np.int64)
-        return Run(start, match, draws.scores, posterior, plan if self._is_whole else None)
+        return Run(start, match, draws.scores, posterior, plan)
 
     def marginals(self, run: Run) -> csr_array:
         """Each pair's share of draws around the run's matching, (n, m).
