@@ -1,18 +1,19 @@
 """Fits the verdict's thresholds to cached outcomes, and scores them on families left out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
 from benchmarks.wide import runs
 from benchmarks.wide.families import bundled
-from cospace_core.alignment.assess.verdict import FITTED, Evidence, Thresholds, judge
+from cospace_core.alignment.assess.verdict import FITTED, Evidence, judge
+from cospace_core.numerics.arrays import Array
 
 # Every fit starts from within these ranges, so it knows nothing of the shipped thresholds.
 _GRIDS = {
@@ -37,8 +38,8 @@ _COSTS = {
     ("good", "unreliable"): 2.0,
     ("wrong", "ambiguous"): 0.1,
 }
-# Sets that have nothing to do with each other should be called so.
-_UNRELATED_BUT_AMBIGUOUS = 1.0
+# Sets that have nothing to do with each other should be called so, and symmetric ones should not.
+_MISLEADING = 1.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Run:
     name: str
     family: str
     grade: str
-    evidence: Evidence
+    evidence: Any
+    symmetric: bool = False
 
 
 def load(paths: Sequence[Path]) -> list[Run]:
@@ -61,28 +63,55 @@ def load(paths: Sequence[Path]) -> list[Run]:
     ]
 
 
-def cost(some: Sequence[Run], bounds: Thresholds) -> float:
-    return sum(_cost(run, judge(run.evidence, bounds).verdict) for run in some)
-
-
 def _cost(run: Run, verdict: str) -> float:
     misleading = "unrelated" in run.name and verdict == "ambiguous"
-    return _UNRELATED_BUT_AMBIGUOUS if misleading else _COSTS.get((run.grade, verdict), 0)
+    misleading |= run.symmetric and verdict == "unreliable"
+    return _MISLEADING if misleading else _COSTS.get((run.grade, verdict), 0)
 
 
-def fit(some: Sequence[Run]) -> Thresholds:
-    return min((_descend(some, start) for start in (0.25, 0.5, 0.75)), key=partial(cost, some))
+@dataclass(frozen=True)
+class Rule:
+    """`judge(evidence, thresholds)`, the `shipped` thresholds, and the values to try for each."""
 
+    judge: Callable[[Any, Any], Any]
+    shipped: Any
+    grids: Mapping[str, Array]
 
-def _descend(some: Sequence[Run], start: float) -> Thresholds:
-    """Coordinate descent. Of equally good values it takes the middle one, furthest from any run."""
-    bounds = Thresholds(**{name: float(np.quantile(grid, start)) for name, grid in _GRIDS.items()})
-    for _ in range(3):
-        for name, grid in _GRIDS.items():
-            costs = np.array([cost(some, replace(bounds, **{name: value})) for value in grid])
-            best = grid[costs < costs.min() + 1e-9]
-            bounds = replace(bounds, **{name: round(float(best[len(best) // 2]), 3)})
-    return bounds
+    def verdicts(self, some: Sequence[Run], bounds: Any) -> list[tuple[Run, str]]:
+        return [(run, self.judge(run.evidence, bounds).verdict) for run in some]
+
+    def cost(self, some: Sequence[Run], bounds: Any) -> float:
+        return sum(_cost(*judged) for judged in self.verdicts(some, bounds))
+
+    def fit(self, some: Sequence[Run]) -> Any:
+        found = (self._descend(some, start) for start in (0.25, 0.5, 0.75))
+        return min(found, key=partial(self.cost, some))
+
+    def _descend(self, some: Sequence[Run], start: float) -> Any:
+        """Coordinate descent. Of equally good values it takes the middle, furthest from any run."""
+        starts = {name: float(np.quantile(grid, start)) for name, grid in self.grids.items()}
+        bounds = replace(self.shipped, **starts)
+        for _ in range(3):
+            for name, grid in self.grids.items():
+                costs = np.array([self.cost(some, replace(bounds, **{name: it})) for it in grid])
+                best = grid[costs < costs.min() + 1e-9]
+                bounds = replace(bounds, **{name: round(float(best[len(best) // 2]), 3)})
+        return bounds
+
+    def report(self, every: Sequence[Run], without: Callable[[str], Sequence[Run]] | None) -> None:
+        """`without(family)` gives all runs, with evidence that owes nothing to that family."""
+        fitted = self.fit(every)
+        print(fitted)
+        for title, bounds in (("As shipped", self.shipped), ("Fitted to all", fitted)):
+            print(summary(title, self.verdicts(every, bounds)))
+        if without is None:
+            return
+        unseen = []
+        for family in sorted({run.family for run in every}):
+            own = without(family)
+            bounds = self.fit([run for run in own if run.family != family])
+            unseen += self.verdicts([run for run in own if run.family == family], bounds)
+        print(summary("Each family left out of its own fit", unseen))
 
 
 def summary(title: str, verdicts: Sequence[tuple[Run, str]]) -> str:
@@ -102,16 +131,7 @@ def main(
 ) -> None:
     """Fit the thresholds of `assess/verdict.py`, without solving anything again."""
     every = load(outcomes)
-    fitted = fit(every)
-    print(fitted)
-    for title, bounds in (("As shipped", FITTED), ("Fitted to all", fitted)):
-        print(summary(title, [(run, judge(run.evidence, bounds).verdict) for run in every]))
-    unseen = []
-    for family in sorted({run.family for run in every}) if left_out else []:
-        bounds = fit([run for run in every if run.family != family])
-        unseen += [(it, judge(it.evidence, bounds).verdict) for it in every if it.family == family]
-    if unseen:
-        print(summary("Each family left out of its own fit", unseen))
+    Rule(judge, FITTED, _GRIDS).report(every, (lambda family: every) if left_out else None)
 
 
 if __name__ == "__main__":

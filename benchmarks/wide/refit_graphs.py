@@ -1,33 +1,47 @@
-"""Fits the weights of graph matching's confidence: `python -m benchmarks.wide.refit_graphs DATA`.
+"""Fits graph matching's confidence and verdict: `python -m benchmarks.wide.refit_graphs DATA`.
 
-Each family is also scored by weights that were fitted without it.
+The verdict rests on the confidence, so a family is judged with both fitted without it.
 """
 
-import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import typer
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks.data import DataFolder
 from benchmarks.wide.cases import Case
 from benchmarks.wide.families import graphs
+from benchmarks.wide.refit import Rule, Run
 from benchmarks.wide.trial import calibration_error
-from cospace_core.alignment.graphs import assess
+from cospace_core.alignment.graphs import assess, verdict
+from cospace_core.alignment.graphs.align import solution_of
 from cospace_core.alignment.graphs.checks import check_graphs
 from cospace_core.alignment.graphs.search import find_matching
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.numerics.arrays import Array
 from cospace_core.solution import no_progress
 
+# A wrong matching has under a quarter right and a good one over half, which bounds the shares.
+_GRIDS = {
+    "expected_share": np.arange(0.25, 0.61, 0.025),
+    "decoy_margin": np.arange(0, 0.31, 0.02),
+    "rivalled_share": np.arange(0.1, 0.81, 0.05),
+    "related_expected_share": np.arange(0.05, 0.41, 0.025),
+    "related_kept_edges": np.arange(0.5, 1.01, 0.05),
+}
+
 
 @dataclass(frozen=True)
 class Nodes:
-    """One run's matched source nodes."""
+    """One run, and its matched source nodes that are not anchors."""
 
-    case: Case
+    run: Run
     predictors: Array
     ceilings: Array
     right: Array
@@ -39,35 +53,55 @@ class Nodes:
         confidence = self.confidence(weights).clip(1e-6, 1 - 1e-6)
         return -float(np.log(np.where(self.right, confidence, 1 - confidence)).mean())
 
+    def weighted(self, weights: Array) -> Run:
+        """The run as it would be with these weights. A pinned one owes little to them."""
+        evidence = self.run.evidence
+        gain = self.confidence(weights).sum() / self.confidence(np.array(assess.WEIGHTS)).sum()
+        share = evidence.expected_share * (1 if evidence.pinned else gain)
+        return replace(self.run, evidence=replace(evidence, expected_share=share))
 
-def solve(case: Case, data: DataFolder) -> Nodes:
-    trial, options = case.build(data), AlignmentOptions()
+
+def solve(case: Case, data: DataFolder, seed: int) -> Nodes:
+    trial, options = case.build(data, seed), AlignmentOptions(seed=seed)
     source, target, anchors = trial.inputs()
     pair = check_graphs(source, target, options, anchors)
     found = find_matching(pair, options, no_progress)
+    solution = solution_of(pair, found, options)
+    evidence = verdict.Evidence(**solution.report.quality.evidence)
+    run = Run(case.name, case.family, trial.assess(solution).grade, evidence, trial.symmetric)
     kept = (found.match >= 0) & (found.best.posterior.hints.bonus == 0)
     right = (found.match == trial.partners) & (not trial.symmetric)
     ceilings = assess.ceilings(pair, found.match)
-    return Nodes(case, assess.predictors(found)[kept], ceilings[kept], right[kept])
+    return Nodes(run, assess.predictors(found)[kept], ceilings[kept], right[kept])
 
 
-def fit(runs: list[Nodes]) -> Array:
-    """Every run counts alike, whatever its size."""
-    return minimize(lambda w: np.mean([run.loss(w) for run in runs]), assess.WEIGHTS).x
+def report(solved: Sequence[Nodes]) -> None:
+    @cache
+    def weights(without: str | None) -> Array:
+        """Every run counts alike, whatever its size."""
+        some = [it for it in solved if it.run.family != without]
+        return minimize(lambda w: np.mean([it.loss(w) for it in some]), assess.WEIGHTS).x.round(2)
+
+    def runs(without: str | None) -> list[Run]:
+        return [it.weighted(weights(without)) for it in solved]
+
+    print("Mean calibration error, each family left out of its own fit:")
+    for family in dict.fromkeys(it.run.family for it in solved):
+        own = [it for it in solved if it.run.family == family]
+        errors = [calibration_error(it.confidence(weights(family)), it.right) for it in own]
+        print(f"  {family:24}{np.mean(errors):8.3f}")
+    print("WEIGHTS =", tuple(weights(None).tolist()))
+    Rule(verdict.judge, verdict.FITTED, _GRIDS).report(runs(None), runs)
 
 
-def report(runs: list[Nodes]) -> None:
-    print("Mean calibration error; highest mean confidence of a wrong run; lowest of a good run.")
-    for family in dict.fromkeys(run.case.family for run in runs):
-        weights = fit([run for run in runs if run.case.family != family])
-        own = [(run.confidence(weights), run.right) for run in runs if run.case.family == family]
-        error = np.mean([calibration_error(*run) for run in own])
-        wrong = max((guess.mean() for guess, right in own if right.mean() < 0.25), default=np.nan)
-        good = min((guess.mean() for guess, right in own if right.mean() > 0.5), default=np.nan)
-        print(f"{family:24}{error:8.3f}{wrong:8.2f}{good:8.2f}")
-    print("WEIGHTS =", tuple(fit(runs).round(2).tolist()))
+def main(
+    data: Annotated[Path, typer.Argument(help="The folder of real data.")],
+    seeds: Annotated[int, typer.Option(min=1, help="Draws of each case, at 2 minutes each.")] = 2,
+) -> None:
+    """Fit the weights of `graphs/assess.py` and the thresholds of `graphs/verdict.py`."""
+    small = [case for case in graphs.cases() if not case.large]
+    report([solve(case, DataFolder(data), seed) for seed in range(seeds) for case in small])
 
 
 if __name__ == "__main__":
-    folder = DataFolder(Path(sys.argv[1]))
-    report([solve(case, folder) for case in graphs.cases() if not case.large])
+    typer.run(main)

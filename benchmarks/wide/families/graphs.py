@@ -77,7 +77,7 @@ class GraphTrial(Trial):
         return replace(self, target=target, anchors=anchors, partners=partners, features=features)
 
 
-def _trial(first: Array, second: Array, size: int, **fields: Any) -> GraphTrial:
+def of_edges(first: Array, second: Array, size: int, **fields: Any) -> GraphTrial:
     source, target = (np.column_stack([it, np.ones(len(it))])[:, :3] for it in (first, second))
     fields = {"sizes": (size, size), "partners": np.arange(size)} | fields
     return GraphTrial(source, target, NoAnswer(), **fields)
@@ -88,7 +88,7 @@ def matrices(data: DataFolder, rng: Rng, name: str, keys: tuple[str, str] = ("L"
     directed = not np.array_equal(first, first.T)
     kept = (it if directed else np.triu(it) for it in (first, second))
     edges = [np.column_stack([np.argwhere(it), it[it != 0]]) for it in kept]
-    return _trial(*edges, len(first), directed=directed)
+    return of_edges(*edges, len(first), directed=directed)
 
 
 def lists(data: DataFolder, rng: Rng, name: str, version: str = "") -> Trial:
@@ -100,14 +100,14 @@ def lists(data: DataFolder, rng: Rng, name: str, version: str = "") -> Trial:
         None if version else (1.0 * arrays["attr_a"].astype(float), arrays["attr_b"].astype(float))
     )
     edges = arrays["edges_a"], arrays[f"edges_b{version}"]
-    return _trial(*edges, sizes[0], sizes=sizes, partners=partners, features=features)
+    return of_edges(*edges, sizes[0], sizes=sizes, partners=partners, features=features)
 
 
-def _uniform(size: int, degree: int, rng: Rng) -> Array:
+def uniform(size: int, degree: int, rng: Rng) -> Array:
     return rng.integers(size, size=(size * degree // 2, 2))
 
 
-def _preferential(size: int, degree: int, rng: Rng) -> Array:
+def preferential(size: int, degree: int, rng: Rng) -> Array:
     ends = [0, 1]
     for node, draws in enumerate(rng.random((size - 2, degree // 2)).tolist(), 2):
         chosen = [ends[int(draw * len(ends))] for draw in draws]
@@ -128,7 +128,7 @@ def _ring(size: int, degree: int, rng: Rng, shortcuts: float = 0.0) -> Array:
 
 
 def _communities(size: int, degree: int, rng: Rng) -> Array:
-    nodes, others = _uniform(size, degree, rng).T
+    nodes, others = uniform(size, degree, rng).T
     inside = (nodes // 50 * 50 + others % 50) % size
     return np.column_stack([nodes, np.where(rng.random(len(nodes)) < 0.8, inside, others)])
 
@@ -141,14 +141,14 @@ def _grid(size: int, degree: int, rng: Rng) -> Array:
 
 
 def _copies(size: int, degree: int, rng: Rng, count: int) -> Array:
-    one = _preferential(size // count, degree, rng)
+    one = preferential(size // count, degree, rng)
     return np.vstack([one + copy * (size // count) for copy in range(count)])
 
 
 Model = Callable[[int, int, Rng], Array]
 _MODELS: dict[str, Model] = {
-    "uniform": _uniform,
-    "preferential": _preferential,
+    "uniform": uniform,
+    "preferential": preferential,
     "geometric": _geometric,
     "small-world": lambda *given: _ring(*given, shortcuts=0.2),
     "communities": _communities,
@@ -170,15 +170,15 @@ def generated(
     """A graph against a copy with this share of its edges moved, or against another draw."""
     first = _simple(model(size, degree, rng))
     if noise is None:
-        return _trial(first, _simple(model(size, degree, rng)), size, partners=np.full(size, -1))
-    return _trial(first, _simple(_moved(first, size, noise, rng)), size)
+        return of_edges(first, _simple(model(size, degree, rng)), size, partners=np.full(size, -1))
+    return of_edges(first, _simple(_moved(first, size, noise, rng)), size)
 
 
 def symmetric(data: DataFolder, rng: Rng, model: Model, size: int, noise: float) -> Trial:
     """Both sides have noise of their own, so that no symmetry is exact."""
     edges = _simple(model(size, 6, rng))
     first, second = (_simple(_moved(edges, size, noise, rng)) for _ in range(2))
-    return _trial(first, second, size, symmetric=True)
+    return of_edges(first, second, size, symmetric=True)
 
 
 def rewired(trial: GraphTrial, rng: Rng) -> Trial:

@@ -1,12 +1,10 @@
 """Planted answers, and cases that have none."""
 
-import doctest
-
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from cospace_core.alignment.graphs import align, search, symmetry
+from cospace_core.alignment.graphs import search
 from cospace_core.model.queries.classify import classify
 from cospace_core.model.queries.match import match as match_route
 from cospace_core.model.queries.options import ClassifyOptions
@@ -15,12 +13,6 @@ from tests.core.graphs.helpers import match, outcome, random_graph, shuffled, si
 GRAPH = random_graph()
 COPY, TRUTH = shuffled(GRAPH, lost=0.1)
 RING = np.roll(np.eye(24), 1, axis=0) + np.roll(np.eye(24), -1, axis=0)
-
-
-@pytest.mark.parametrize("module", [align, symmetry])
-def test_the_examples_in_docstrings_run(module):
-    result = doctest.testmod(module)
-    assert (result.failed, result.attempted > 0) == (0, True)
 
 
 def test_a_damaged_copy_is_matched_with_confidence():

@@ -44,9 +44,16 @@ def align_graphs(
     ([39, 38, 37], 'reliable')
     """
     pair = check_graphs(source, target, options, anchors)
-    sizes = pair.nodes[0].rows, pair.nodes[1].rows
     found = find_matching(pair, options, progress)
     progress("report", 0.95)
+    return solution_of(pair, found, options)
+
+
+def solution_of(
+    pair: GraphPair, found: Found, options: AlignmentOptions
+) -> Solution[AlignmentReport]:
+    """The matches that have support, with their verdict, coupling and model."""
+    sizes = pair.nodes[0].rows, pair.nodes[1].rows
     comparable = max(1, round(min(np.multiply(sizes, options.shares))))
     judged = assess(pair, found, comparable)
     supported = judged.support >= 0.5

@@ -1,6 +1,6 @@
 """How far a matching of graphs can be believed: for each node, and as a whole."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -9,21 +9,13 @@ from cospace_core.alignment.graphs.checks import GraphPair
 from cospace_core.alignment.graphs.edges import kept_edges
 from cospace_core.alignment.graphs.search import Found
 from cospace_core.alignment.graphs.symmetry import look_alikes
+from cospace_core.alignment.graphs.verdict import Evidence, judge
 from cospace_core.alignment.report import AlignmentQuality, Rival
 from cospace_core.data.table import Id, Table
 from cospace_core.numerics.arrays import Array
-from cospace_core.schema import Verdict
 
 # A logistic regression on `predictors`. `python -m benchmarks.wide.refit_graphs` fits it.
-WEIGHTS = (-0.99, 0.63, 0.96, 1.5, 1.17, 4.57)
-# Shares of nodes expected right. A good matching has over half, and a wrong one under a quarter.
-_RELIABLE, _PARTLY_RIGHT = 0.4, 0.25
-# Between two answers that are equally right, the margin stays under this.
-_CLEAR_MARGIN = 0.1
-# In a graph of repeated parts, the decoy may fail on some parts, and yet equal the answer on most.
-_RIVALLED = 0.4
-# A matching that keeps this much of what chance would lose fits well, even if others do too.
-_CLOSE_FIT = 0.8
+WEIGHTS = (-0.82, 0.57, 0.97, 1.55, 1.26, 4.49)
 # Anchors are held to at least this share of their edges, however few the whole matching keeps.
 _LEAST_KEPT = 0.3
 
@@ -99,31 +91,25 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
 
     # Anchors are right by the user's word, and vouch for the whole only if they are most of it.
     given = trusted.sum() if 2 * trusted.sum() <= comparable else 0
-    density = max(len(edges.ends) / edges.size**2 for edges in graphs)
-    evidence = {
-        "expected_share": float(min((confidence.sum() - given) / (comparable - given), 1)),
-        "kept_edges": kept_share,
-        "decoy_kept_edges": kept_share
-        * kept_edges(*graphs, found.decoy.match).sum()
-        / max(kept.sum(), 1),
-        "chance_kept_edges": density,
-        "decoy_margin": decoy_margin(found),
-        "rivalled_share": _rivalled_share(found),
-        "symmetric_share": float(np.mean(ceiling[match >= 0] < 1)),
-        "rejected_anchors": rejected / max(len(anchored), 1),
-    }
-    settled = (
-        exact
-        or (given < trusted.sum() and found.best.scores.mean() > 1)
-        or (evidence["decoy_margin"] > _CLEAR_MARGIN and evidence["rivalled_share"] < _RIVALLED)
+    decoy_kept = kept_edges(*graphs, found.decoy.match).sum()
+    evidence = Evidence(
+        expected_share=float(min((confidence.sum() - given) / (comparable - given), 1)),
+        kept_edges=kept_share,
+        decoy_kept_edges=float(kept_share * decoy_kept / max(kept.sum(), 1)),
+        chance_kept_edges=max(len(edges.ends) / edges.size**2 for edges in graphs),
+        decoy_margin=decoy_margin(found),
+        rivalled_share=_rivalled_share(found),
+        symmetric_share=float(np.mean(ceiling[match >= 0] < 1)),
+        rejected_anchors=rejected / max(len(anchored), 1),
+        pinned=float(exact or (given < trusted.sum() and found.best.scores.mean() > 1)),
     )
-    verdict, reason, advice = _judge(evidence, settled)
+    finding = judge(evidence)
     quality = AlignmentQuality(
-        verdict=verdict,
-        reasons=[reason, *_measures(evidence)],
-        advice=advice,
-        evidence=evidence,
-        rivals=_rivals(pair, found, evidence) if verdict == "ambiguous" else [],
+        verdict=finding.verdict,
+        reasons=finding.reasons(evidence),
+        advice=list(finding.advice),
+        evidence=asdict(evidence),
+        rivals=_rivals(pair, found, evidence) if finding.verdict == "ambiguous" else [],
         expected_matches=float(confidence.sum()),
     )
     # A node has a counterpart if its pair is likelier than chance, or may well be right.
@@ -156,42 +142,7 @@ def _is_isomorphism(pair: GraphPair, match: Array) -> bool:
     return bool(np.min(ends) >= 0 and np.allclose(second[ends], edges.data, 1e-6, 0))
 
 
-def _judge(evidence: dict[str, float], settled: bool) -> tuple[Verdict, str, list[str]]:
-    """`settled` says that the decoy is no rival."""
-    more = "Give anchors, about 20 spread over the graph, or features of the nodes."
-    expected, chance = evidence["expected_share"], evidence["chance_kept_edges"]
-    if evidence["symmetric_share"] > 0.5:
-        return (
-            "ambiguous",
-            "The graphs are symmetric: most nodes have another that no edge tells them from.",
-            ["Give anchors, one in each part that repeats, or features of the nodes."],
-        )
-    if evidence["rejected_anchors"] >= 0.5:
-        return (
-            "ambiguous" if expected >= _PARTLY_RIGHT else "unreliable",
-            f"The edges contradict {evidence['rejected_anchors']:.0%} of the anchors.",
-            ["Check that each anchor names the source first, and that rows count from 0."],
-        )
-    if settled and expected >= _RELIABLE:
-        return "reliable", "The matching fits far better than any other that was found.", []
-    if settled and expected >= _PARTLY_RIGHT:
-        advice = ["Use only the matches of high confidence.", more]
-        return "ambiguous", "The graphs are related, but only some nodes can be told apart.", advice
-    if expected >= _PARTLY_RIGHT or evidence["kept_edges"] - chance >= _CLOSE_FIT * (1 - chance):
-        return "ambiguous", "The matching fits well, but so does a very different one.", [more]
-    advice = ["Check that the graphs have nodes in common.", more]
-    return "unreliable", "The matching fits little better than one made of wrong pairs.", advice
-
-
-def _measures(evidence: dict[str, float]) -> list[str]:
-    return [
-        f"It keeps {evidence['kept_edges']:.0%} of the smaller graph's edges. With its pairs "
-        f"forbidden, the search keeps {evidence['decoy_kept_edges']:.0%}.",
-        f"About {evidence['expected_share']:.0%} of the nodes are expected to be matched rightly.",
-    ]
-
-
-def _rivals(pair: GraphPair, found: Found, evidence: dict[str, float]) -> list[Rival]:
+def _rivals(pair: GraphPair, found: Found, evidence: Evidence) -> list[Rival]:
     """The decoy, and the best connected node on which it differs."""
     answer, rival = found.match, found.decoy.match
     differ = (answer != rival) & (answer >= 0) & (rival >= 0)
@@ -201,7 +152,7 @@ def _rivals(pair: GraphPair, found: Found, evidence: dict[str, float]) -> list[R
     source, target = pair.nodes
     return [
         Rival(
-            relative_cost=(1.001 - evidence["decoy_kept_edges"]) / (1.001 - evidence["kept_edges"]),
+            relative_cost=(1.001 - evidence.decoy_kept_edges) / (1.001 - evidence.kept_edges),
             disagreement=float(differ.mean()),
             source_row=row,
             answer_target_row=answer[row],
