@@ -37,10 +37,7 @@ class LocalModel(Model):
             return cls(read_model(file, memory_bytes()), Path(path).name)
 
     def describe(self) -> Json:
-        model = self._model
-        dimension = next(iter(model.views.values())).embedding.shape[1]
-        summary = {"kind": model.kind, "views": list(model.views), "dimension": dimension}
-        return {"name": self.name, **summary, "verdict": model.verdict}
+        return {"name": self.name, **self._model.summary()}
 
     def keep(self, name: str) -> Model:
         detail = (
@@ -77,12 +74,7 @@ class LocalModel(Model):
         found = match(self._model, view, to, k, _values(data), _values(corpus))
         names, ids = (corpus or self._model.views[to]).ids, found.indices.tolist()
         ids = [[names[row] for row in rows] for rows in ids] if names else ids
-        return {
-            "indices": found.indices,
-            "ids": ids,
-            "scores": found.scores,
-            "support": found.support,
-        }
+        return found._asdict() | {"ids": ids}
 
     def _classify(self, options: ClassifyOptions, data: Table | None) -> Json:
         from cospace_core.model.queries.classify import classify

@@ -98,11 +98,10 @@ def _account(reading: Reading, columns: Sequence[Column], roles: Roles) -> Readi
     if categories := [column.title for column in roles.categories]:
         reading = reading.adding(f"Text that only an embedding uses: {listing(categories)}.")
     used = [*roles.values, *roles.pair, *roles.pivot, *roles.categories, *roles.given.values()]
-    positions = {column.position for column in used}
     left = [
         column.title
-        for column in columns
-        if column.position not in positions and (column.name or column.kind != "empty")
+        for column in without(columns, used)
+        if (column.name or column.kind != "empty") and column.name != names.RANGE_INDEX
     ]
     notes = [f"Columns left out: {listing(left)}."] if left else []
     return reading.adding(

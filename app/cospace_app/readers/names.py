@@ -7,6 +7,8 @@ from unicodedata import normalize
 
 from cospace_core.data.table import Id, Label
 
+# Stands for pandas' default index, which is in a file's schema and is not one of its columns.
+RANGE_INDEX = "__index__"
 _THING = (
     "sample|subject|subj|patient|participant|respondent|person|individual|donor|animal|mouse"
     "|specimen|record|node|item|obs|name|key"

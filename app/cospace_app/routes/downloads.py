@@ -20,6 +20,7 @@ from cospace_app.exports.writers import export
 from cospace_app.problems import Problem
 from cospace_app.replies import job_json
 from cospace_core.alignment.checks import DENSE_COUPLING_ENTRIES
+from cospace_core.data.join import join_views
 from cospace_core.data.table import Id, Label
 from cospace_core.numerics.arrays import Array, dense
 from cospace_core.numerics.parallel import blocks
@@ -144,18 +145,13 @@ def _labels(views: Mapping[str, Any], job: JobRecord, name: str) -> Sequence[Lab
     if name != "consensus":
         as_ids = {view: {"ids": it["labels"]} for view, it in views.items()}
         return array_ids(name, as_ids, lambda it: job.arrays[it].shape[0])
-    objects = array_ids(name, views, lambda it: job.arrays[it].shape[0])
-    known: dict[str, Label] = {}
-    for view in reversed([it for it in views.values() if it["labels"]]):
-        names = view["ids"] if objects and view["ids"] else objects or range(len(view["labels"]))
-        known |= {
-            str(id): it for id, it in zip(names, view["labels"], strict=False) if it is not None
-        }
-    return (
-        [known.get(str(id)) for id in objects or range(job.arrays[name].shape[0])]
-        if known
-        else None
-    )
+    sizes = [job.arrays[f"{view}.embedding"].shape[0] for view in views]
+    join = join_views([view["ids"] for view in views.values()], sizes)
+    labels: list[Label] = [None] * join.rows.shape[1]
+    for number, view in enumerate(views.values()):
+        for place, label in zip(join.objects_of(number), view["labels"] or (), strict=False):
+            labels[place] = label if labels[place] is None else labels[place]
+    return labels if any(view["labels"] for view in views.values()) else None
 
 
 def _table_rows(blobs: Blobs, blob: str) -> Rows:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -80,6 +80,11 @@ class Model:
     views: Mapping[str, FittedView]
     hubness: bool = False
     verdict: Verdict | None = None
+
+    def summary(self) -> dict[str, Any]:
+        width = next(iter(self.views.values())).embedding.shape[1]
+        views = list(self.views)
+        return {"kind": self.kind, "views": views, "dimension": width, "verdict": self.verdict}
 
 
 def check_metric(metric: Metric, rows: Matrix, place: str) -> None:

@@ -44,15 +44,13 @@ class Runs:
 
     def publish(self, ticket: str, solution: Solution[Report], usage: Usage) -> bool:
         """Store the arrays, then make them the result in one step."""
-        meta, model_arrays = pack_model(solution.model)
         report = solution.report.model_dump(mode="json")
         verdict = report["quality"]["verdict"]
-        summary = {"kind": meta["kind"], "views": list(meta["views"]), "verdict": verdict}
         drafts: list[str] = []
         try:
             with self._blobs.renewing(drafts):
                 # Apart, so that a kept model does not keep the coupling too.
-                drafts.append(self._blobs.write(meta, model_arrays, ticket=ticket))
+                drafts.append(self._blobs.write(*pack_model(solution.model), ticket=ticket))
                 drafts.append(self._blobs.write(None, solution.arrays, ticket=ticket))
             arrays = {
                 name: spec.model_dump() | {"blob": blob}
@@ -63,7 +61,7 @@ class Runs:
                 "report": report,
                 "arrays": arrays,
                 "usage": usage.model_dump(),
-                "summary": summary | {"dimension": report["dimension"]},
+                "summary": solution.model.summary(),
             }
             fields = {name: orjson.dumps(value).decode() for name, value in texts.items()}
             fields |= {"verdict": verdict, "model": drafts[0], "extras": drafts[1]}

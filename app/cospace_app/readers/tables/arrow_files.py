@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cospace_app.readers.names import is_id_name
+from cospace_app.readers.names import RANGE_INDEX, is_id_name
 from cospace_app.readers.source import Reading, Source
 from cospace_app.readers.tables.typed import SAMPLE_ROWS, Arrays, read_typed
 
@@ -80,7 +80,7 @@ def _check_size(source: Source, metadata: Any) -> int:
 def _read(source: Source, schema: Any, batches: Iterable[Any], total: int) -> Reading:
     """pandas stores an index as a column or, if it is a range, only in the schema."""
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    ranges = {str(it["name"] or "__index__"): it for it in indexes if isinstance(it, dict)}
+    ranges = {str(it["name"] or RANGE_INDEX): it for it in indexes if isinstance(it, dict)}
     ranges = {name: it for name, it in ranges.items() if name not in schema.names}
 
     def parts() -> Iterator[Arrays]:

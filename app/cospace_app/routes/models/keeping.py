@@ -141,8 +141,4 @@ def _described(record: ModelRecord) -> Response:
 def _put(service: Service, name: str, path: Path, condition: Condition) -> ModelRecord:
     with path.open("rb") as file:
         model = read_model(file, service.settings.max_decompressed_bytes)
-    dimension = next(iter(model.views.values())).embedding.shape[1]
-    summary = {"kind": model.kind, "views": list(model.views), "dimension": dimension}
-    meta, arrays = pack_model(model)
-    summary |= {"verdict": model.verdict}
-    return service.store.models.put(name, meta, arrays, summary, condition)
+    return service.store.models.put(name, *pack_model(model), model.summary(), condition)
