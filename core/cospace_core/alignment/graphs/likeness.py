@@ -117,7 +117,7 @@ def signatures(
     """
     graphs = first, second, _damaged(first, directed, rng)
     degrees = (np.bincount(np.append(*graph.nonzero())) / (2 - directed) for graph in graphs)
-    paths = max(own @ own for own in degrees)
+    paths = max(float(own @ own) for own in degrees)
     layers = [_layers(graph, directed, paths <= _MOST_PATHS) for graph in graphs]
     mixes = rng.normal(size=(_LEVELS * len(layers[0]), _MIXES))
     phases = rng.uniform(0, 2 * np.pi, _MIXES)
