@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import quadratic_assignment
@@ -54,6 +55,29 @@ def graphs(cases: dict, bench: Bench, seed: int) -> Iterator[Figure]:
         bench.discard(run.value)
 
 
+def several(name: str, versions: tuple[str, ...], bench: Bench, seed: int) -> Iterator[Figure]:
+    """Versions of one network in one job, beside a job for each pair."""
+    stored, client = bench.data.arrays(f"graphs/{name}"), bench.client
+    nodes = {"a": np.arange(stored["n"])}
+    for version in versions:
+        truth = stored[f"truth_{version}"]
+        nodes[version] = truth[truth[:, 0].argsort(), 1]
+    views = {it: View(stored[f"edges_{it}"], kind="graph", ids=range(stored["n"])) for it in nodes}
+    together = client.align(views, seed=seed)
+    for first, second in combinations(views, 2):
+        alone = client.align({it: views[it] for it in (first, second)}, seed=seed)
+        ours, own = (
+            100
+            * np.mean(it.model.match(first, second, k=1).indices[nodes[first], 0] == nodes[second])
+            for it in (together, alone)
+        )
+        title = f"{name}, {first} to {second}: right"
+        yield Figure(title, ours, "%", peer=Peer("its own job", own), note=together.verdict)
+        alone.delete()
+    yield Figure(f"{name}: CPU for {len(views)} graphs", together.usage.cpu_seconds, "s")
+    bench.discard(together)
+
+
 def _right(trial: GraphTrial, match: Array) -> float:
     return 100 * float((match == trial.partners)[trial.partners >= 0].mean())
 
@@ -71,5 +95,7 @@ def _peers(bench: Bench, trial: GraphTrial) -> Iterator[tuple[str, Array, float]
 
 TASKS = [
     Task("graphs", partial(graphs, _SMALL)),
+    Task("sets-yeast", partial(several, "yeast", ("b05", "b15", "b25"))),
+    Task("sets-school", partial(several, "school", ("b95", "b80"))),
     Task("graphs-large", partial(graphs, _LARGE), long=True),
 ]

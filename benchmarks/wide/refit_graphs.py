@@ -64,7 +64,7 @@ class Nodes:
 def solve(case: Case, data: DataFolder, seed: int) -> Nodes:
     trial, options = case.build(data, seed), AlignmentOptions(seed=seed)
     source, target, anchors = trial.inputs()
-    pair = check_graphs(source, target, options, anchors)
+    pair = check_graphs([source, target], options).pair((0, 1), anchors, by_id=False)
     found = find_matching(pair, options, no_progress)
     solution = solution_of(pair, found, options)
     evidence = verdict.Evidence(**solution.report.quality.evidence)

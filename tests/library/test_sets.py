@@ -73,6 +73,36 @@ def test_node_features_tell_a_rings_nodes_apart(solver):
     assert {row["source"]: row["target"] for row in result.matches()} == renamed
 
 
+def named_graphs():
+    """One graph's edges three times, each with names and an order of its own."""
+    rng = np.random.default_rng(0)
+    edges = rng.integers(40, size=(160, 2))
+    return {
+        view: [(f"{view}{a}", f"{view}{b}") for a, b in rng.permutation(edges)[:155]]
+        for view in "abc"
+    }
+
+
+def test_three_graphs_are_matched_on_their_edges(solver):
+    result = solver.align({name: View(it, kind="graph") for name, it in named_graphs().items()})
+    assert result.report["quality"]["views"] == dict.fromkeys("abc", "reliable")
+    found = {row["source"]: row["target"] for row in result.matches("c")}
+    assert found == {f"c{node}": f"a{node}" for node in range(40)}
+
+
+def test_three_graphs_go_through_a_form_and_the_command_line(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, edges in named_graphs().items():
+        pd.DataFrame(edges, columns=["source", "target"]).to_csv(f"{name}.csv", index=False)
+    command("align a.csv b.csv c.csv --kind graph -o three")
+    found = pd.read_csv("three/c.matches.csv")
+    assert list(found["target"]) == list(found["source"].str.replace("c", "a"))
+    files = [("views", (f"{name}.csv", (tmp_path / f"{name}.csv").read_bytes())) for name in "abc"]
+    kinds = {f"{name}.kind": "graph" for name in "abc"}
+    job = api.post("/v1/alignments", data=kinds, files=files, headers=WAIT).json()
+    assert job["result"]["quality"]["views"] == dict.fromkeys("abc", "reliable")
+
+
 @pytest.mark.parametrize(
     ("groups", "message"),
     [([1] * ROWS, "has 1"), (range(ROWS), "has 200"), ([None] * ROWS, "row 0")],

@@ -44,8 +44,8 @@ def is_raw(view: View) -> bool:
     return view.options.kind == "features" and view.options.metric in (None, "euclidean")
 
 
-def are_two_graphs(views: Sequence[View]) -> bool:
-    return [view.options.kind for view in views] == ["graph", "graph"]
+def are_graphs(views: Sequence[View]) -> bool:
+    return all(view.options.kind == "graph" for view in views)
 
 
 def tie_of(anchors: Ties, first: str, second: str) -> Table | None:
@@ -59,23 +59,22 @@ def tie_of(anchors: Ties, first: str, second: str) -> Table | None:
 
 def check_sets(views: Sequence[View], options: AlignmentOptions, anchors: Ties) -> CheckedSets:
     """Refuse what cannot be aligned. The API runs this at submission."""
-    if are_two_graphs(views):
-        pair = check_graphs(
-            views[0], views[1], options, tie_of(anchors, views[0].name, views[1].name)
-        )
-        nodes = [View(own, view.options) for own, view in zip(pair.nodes, views, strict=True)]
-        return CheckedSets(nodes, axis_order({}), estimate_graphs_bytes(pair))
-    checked = [check_layout(view) if is_raw(view) else check_view(view) for view in views]
-    tables = {view.name: view.table for view in checked if is_raw(view)}
-    for name, table in tables.items():
-        check_side(table, name, options)
-    _check_kinds(checked, options)
     if len(views) > 2 and len(set(options.shares)) > 1:
         raise InputError(
             "conflicting_options",
             f"overlap has a share for a source and a target, but there are {len(views)} sets. "
             "Give one share for all, or leave it out.",
         )
+    if are_graphs(views):
+        graphs = check_graphs(views, options)
+        nodes = [View(own, view.options) for own, view in zip(graphs.nodes, views, strict=True)]
+        check_anchors({view.name: view.table for view in nodes}, anchors, options.anchor_ids)
+        return CheckedSets(nodes, axis_order({}), estimate_graphs_bytes(graphs))
+    checked = [check_layout(view) if is_raw(view) else check_view(view) for view in views]
+    tables = {view.name: view.table for view in checked if is_raw(view)}
+    for name, table in tables.items():
+        check_side(table, name, options)
+    _check_kinds(checked, options)
     columns = shared_columns(tables) if options.shared_features else axis_order(tables)
     widths = {view.name: most_lone_axes(view) for view in checked if not is_raw(view)}
     for name, table in tables.items():

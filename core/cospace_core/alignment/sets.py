@@ -8,11 +8,13 @@ import numpy as np
 
 from cospace_core.alignment.align import align
 from cospace_core.alignment.graphs.align import align_graphs
+from cospace_core.alignment.graphs.checks import check_graphs
+from cospace_core.alignment.graphs.many import align_many_graphs
 from cospace_core.alignment.many.align import align_many
 from cospace_core.alignment.many.links import Sets
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentReport
-from cospace_core.alignment.set_checks import Ties, are_two_graphs, check_sets, is_raw, tie_of
+from cospace_core.alignment.set_checks import Ties, are_graphs, check_sets, is_raw, tie_of
 from cospace_core.coordinates.scaling import Coordinates, lone_coordinates
 from cospace_core.data.columns import take_columns
 from cospace_core.data.hints import input_hints
@@ -70,7 +72,7 @@ def align_sets(
 ) -> Solution[AlignmentReport]:
     """Put unpaired sets into one space. Distances and other metrics go through classical MDS.
 
-    Two graphs are matched on their edges instead.
+    Where all are graphs, they are matched on their edges instead.
 
     >>> from cospace_core.data.views import ViewOptions
     >>> points = np.random.default_rng(0).normal(size=(30, 3))
@@ -81,18 +83,20 @@ def align_sets(
     [29, 28, 27]
     """
     progress("prepare", 0.0)
-    names = views[0].name, views[1].name
-    if are_two_graphs(views):
-        tie = tie_of(anchors, *names)
-        return _named(align_graphs(views[0], views[1], options, tie, progress), names)
+    names, every = (views[0].name, views[1].name), [it.name for it in views]
+    ties = {
+        (a, b): tie_of(anchors, every[a], every[b]) for a, b in combinations(range(len(views)), 2)
+    }
+    if are_graphs(views) and len(views) == 2:
+        return _named(align_graphs(views[0], views[1], options, ties[0, 1], progress), names)
+    if are_graphs(views):
+        graphs = check_graphs(views, options)
+        return align_many_graphs(graphs, Sets(every, graphs.nodes, ties, options), progress)
     checked = check_sets(views, options, anchors)
     sets = [_Set.of(it, checked.columns.indices.get(it.name), options.seed) for it in checked.views]
     if options.normalize == "auto" and not all(map(is_raw, views)):
         options = options.model_copy(update={"normalize": "none"})
-    every, tables = [it.name for it in views], [it.table for it in sets]
-    ties = {
-        (a, b): tie_of(anchors, every[a], every[b]) for a, b in combinations(range(len(sets)), 2)
-    }
+    tables = [it.table for it in sets]
     if len(sets) == 2:
         solution = _named(align(tables[0], tables[1], options, ties[0, 1], progress), names)
     else:

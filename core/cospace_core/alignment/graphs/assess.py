@@ -110,7 +110,6 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
         advice=list(finding.advice),
         evidence=asdict(evidence),
         rivals=_rivals(pair, found, evidence) if finding.verdict == "ambiguous" else [],
-        expected_matches=float(confidence.sum()),
     )
     # A node has a counterpart if its pair is likelier than chance, or may well be right.
     likely = np.maximum(

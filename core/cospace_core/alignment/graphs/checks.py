@@ -1,5 +1,6 @@
-"""What can be said about matching two graphs before solving. The API runs this at submission."""
+"""What can be said about matching graphs before solving. The API runs this at submission."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,40 +39,55 @@ class GraphPair:
         return csr_array(self.nodes[0].values), csr_array(self.nodes[1].values)
 
 
-def check_graphs(
-    source: View, target: View, options: AlignmentOptions, anchors: Table | None = None
-) -> GraphPair:
-    """Refuse what cannot be matched, and read both graphs and the anchors."""
-    views = [check_layout(_named_by_features(view)) for view in (source, target)]
+@dataclass(frozen=True)
+class Graphs:
+    """Any number of graphs, with the fields of a `GraphPair`."""
+
+    nodes: list[Table]
+    directed: bool
+    attributes: list[Matrix] | None
+    notes: list[str]
+
+    def pair(self, places: tuple[int, int], anchors: Table | None, by_id: bool) -> GraphPair:
+        a, b = places
+        nodes, attributes = (self.nodes[a], self.nodes[b]), self.attributes
+        both = None if attributes is None else (attributes[a], attributes[b])
+        return GraphPair(
+            nodes, self.directed, both, find_anchors(*nodes, anchors, by_id), self.notes
+        )
+
+
+def check_graphs(given: Sequence[View], options: AlignmentOptions) -> Graphs:
+    """Refuse what cannot be matched, and read the graphs."""
+    views = [check_layout(_named_by_features(view)) for view in given]
     graphs = list(read_graphs(views, paired=False).values())
     matrices = [_affinities(view, graph) for view, graph in zip(views, graphs, strict=True)]
     directions = [_is_directed(*side) for side in zip(views, graphs, matrices, strict=True)]
     notes = []
-    if directions[0] != directions[1]:
-        notes.append("Only one graph is directed, so the directions of its edges are ignored.")
+    if any(directions) and not all(directions):
+        some = "one graph is" if sum(directions) == 1 else "some graphs are"
+        notes.append(f"Only {some} directed, so the directions of edges are ignored.")
     unused = [n for n in _UNUSED_OPTIONS if getattr(options, n) not in (None, "auto")]
     unused += ["weights"] * any(view.table.weights is not None for view in views)
     unused += ["hop_cap"] * any(view.options.hop_cap is not None for view in views)
     if unused:
-        notes.append(f"Two graphs are matched on their edges, with no use for {', '.join(unused)}.")
-    first, second = (
+        notes.append(f"Graphs are matched on their edges, with no use for {', '.join(unused)}.")
+    nodes = [
         Table(matrix if all(directions) else _undirected(matrix), graph.ids, view.table.labels)
         for view, graph, matrix in zip(views, graphs, matrices, strict=True)
-    )
-    known = find_anchors(first, second, anchors, options.anchor_ids)
-    attributes = _attributes(views, (first, second))
-    return GraphPair((first, second), all(directions), attributes, known, notes)
+    ]
+    return Graphs(nodes, all(directions), _attributes(views, nodes), notes)
 
 
-def estimate_graphs_bytes(pair: GraphPair) -> int:
+def estimate_graphs_bytes(graphs: Graphs) -> int:
     """Peak memory of the solver beyond its inputs."""
-    first, second = pair.adjacency
-    nodes = first.shape[0] + second.shape[0]
-    core = min(first.shape[0], DENSE_NODES) * min(second.shape[0], DENSE_NODES)
+    every = [csr_array(nodes.values) for nodes in graphs.nodes]
+    *_, other, largest = sizes = sorted(graph.shape[0] for graph in every)
+    core = min(largest, DENSE_NODES) * min(other, DENSE_NODES)
     # A graph with many of all possible edges may be annealed whole.
-    if any(graph.nnz > 0.025 * graph.shape[0] ** 2 for graph in (first, second)):
-        core = first.shape[0] * second.shape[0]
-    return 48 * core + 4000 * nodes + 200 * (first.nnz + second.nnz) + (128 << 20)
+    if any(graph.nnz > 0.025 * graph.shape[0] ** 2 for graph in every):
+        core = largest * other
+    return 48 * core + 4000 * sum(sizes) + 200 * sum(graph.nnz for graph in every) + (128 << 20)
 
 
 def _named_by_features(view: View) -> View:
@@ -117,19 +133,23 @@ def _undirected(matrix: csr_array) -> csr_array:
     return csr_array((matrix + matrix.T).multiply((present + present.T).power(-1)))
 
 
-def _attributes(views: list[View], nodes: tuple[Table, Table]) -> tuple[Matrix, Matrix] | None:
+def _attributes(views: list[View], nodes: list[Table]) -> list[Matrix] | None:
+    """With their columns in the last graph's order."""
     if all(view.features is None for view in views):
         return None
-    first, second = (_node_features(view, own) for view, own in zip(views, nodes, strict=True))
-    places = f"{views[0].name}.features", f"{views[1].name}.features"
-    first = take_columns(first, column_order(first.column_names, second.column_names, places))
-    if first.columns != second.columns or not first.columns:
-        raise InputError(
-            "column_mismatch",
-            f"Both graphs need the same columns of features, but {views[0].name} has "
-            f"{first.columns} and {views[1].name} has {second.columns}.",
-        )
-    return first.values, second.values
+    *tables, last = (_node_features(view, own) for view, own in zip(views, nodes, strict=True))
+    ordered = []
+    for view, table in zip(views, tables, strict=False):
+        places = f"{view.name}.features", f"{views[-1].name}.features"
+        table = take_columns(table, column_order(table.column_names, last.column_names, places))
+        if table.columns != last.columns or not table.columns:
+            raise InputError(
+                "column_mismatch",
+                f"Graphs need the same columns of features, but {view.name} has "
+                f"{table.columns} and {views[-1].name} has {last.columns}.",
+            )
+        ordered.append(table.values)
+    return [*ordered, last.values]
 
 
 def _node_features(view: View, nodes: Table) -> Table:
@@ -137,7 +157,7 @@ def _node_features(view: View, nodes: Table) -> Table:
     if features is None:
         raise InputError(
             "bad_view",
-            f"{view.place} has no features, but the other graph has. Give both, or none.",
+            f"{view.place} has no features, but another graph has. Give all, or none.",
         )
     check_finite(features.values, place, features.column_names)
     if features.ids is None and view.table.ids is None and isinstance((nodes.ids or [0])[0], str):

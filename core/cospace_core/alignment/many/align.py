@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from cospace_core.alignment.correspondence import correspond
 from cospace_core.alignment.flexible.bend import bend
-from cospace_core.alignment.many.cycles import Cycle, cycles
+from cospace_core.alignment.many.cycles import Cycle, cycles, rank_error
 from cospace_core.alignment.many.joint import generalized_cca
 from cospace_core.alignment.many.links import Sets, find_links
 from cospace_core.alignment.many.reporting import Placed, report
@@ -34,7 +35,7 @@ def align_many(sets: Sets, progress: Progress = no_progress) -> Solution[Alignme
     links = find_links(sets, progress)
     tree = Tree.of(links, len(sets.tables))
     maps = tree.composed(sets, {tree.root: tree.best_link(tree.root).maps[tree.root]})
-    closed = cycles(sets, tree, links, maps)
+    closed = cycles(sets, tree, links, partial(rank_error, sets, maps))
     maps, history = _refined(sets, tree, closed, maps, progress)
     progress("couple", 0.9)
     placed = _placed(sets, tree, maps)

@@ -1,6 +1,6 @@
 """Tests the tree against the links and anchors that it leaves out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from cospace_core.alignment.many.links import Link, Pair, Sets
 from cospace_core.alignment.many.tree import Tree, mapped_sample
 from cospace_core.model.maps import ViewMap
-from cospace_core.numerics.arrays import thinned
+from cospace_core.numerics.arrays import Array, thinned
 from cospace_core.numerics.metrics import partner_ranks
 
 # A cycle is broken if this share of rows comes closer than a partner does. Chance gives 0.5.
@@ -38,9 +38,12 @@ class Cycle:
 
 
 def cycles(
-    sets: Sets, tree: Tree, links: Sequence[Link], maps: Mapping[int, ViewMap]
+    sets: Sets, tree: Tree, links: Sequence[Link], error: Callable[[Pair, Array], float]
 ) -> list[Cycle]:
-    """A link counts only if it is as trusted as the weakest branch that it would contradict."""
+    """A link counts only if it is as trusted as the weakest branch that it would contradict.
+
+    `error(pair, rows)` tests the tree on some of that pair's partners (k, 2).
+    """
     searched, found = {link.pair: link for link in links}, []
     for (a, b), anchors in sets.anchors.items():
         views = set(tree.path(a)) ^ set(tree.path(b))
@@ -48,11 +51,14 @@ def cycles(
         link = link if link and link.trust >= weakest else None
         pairs = thinned(link.matches if link else anchors, _MOST_TESTED)
         if len(views) > 1 and weakest > 0 and len(pairs):
-            x, y = (
-                maps[v].apply(sets.tables[v].values[at], np.float64)
-                for v, at in zip((a, b), pairs.T, strict=True)
-            )
-            corpus = np.vstack([y, mapped_sample(sets.tables[b], maps[b], _OTHER_ROWS)])
-            error = float(partner_ranks(x, corpus).mean() / len(corpus))
-            found.append(Cycle((a, b), link, error, views))
+            found.append(Cycle((a, b), link, error((a, b), pairs), views))
     return found
+
+
+def rank_error(sets: Sets, maps: Mapping[int, ViewMap], pair: Pair, rows: Array) -> float:
+    x, y = (
+        maps[view].apply(sets.tables[view].values[at], np.float64)
+        for view, at in zip(pair, rows.T, strict=True)
+    )
+    corpus = np.vstack([y, mapped_sample(sets.tables[pair[1]], maps[pair[1]], _OTHER_ROWS)])
+    return float(partner_ranks(x, corpus).mean() / len(corpus))

@@ -1,6 +1,6 @@
 """Which pairs of sets to align: enough to join them all, and a few more to close cycles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -76,16 +76,24 @@ class Link:
         return sum(self.pair) - view
 
 
-def find_links(sets: Sets, progress: Progress) -> list[Link]:
+def find_links(
+    sets: Sets,
+    progress: Progress,
+    aligner: Callable[[Sets, Pair, str, Progress], Link] | None = None,
+    order: Sequence[Pair] = (),
+    small: bool = False,
+) -> list[Link]:
     """Kruskal's algorithm, with the likeliest pairs first and only reliable links counting.
 
     Batches with shared features are each joined to the nearest and to no other, whatever the
     verdict: two that share no kind of row would fit each other well, and be pushed together.
+
+    Graphs bring their own `aligner` and `order` of pairs, and say whether they are `small`.
     """
-    tables, options = sets.tables, sets.options
+    tables, options, aligner = sets.tables, sets.options, aligner or _link
     links, joined = list[Link](), DisjointSet(range(len(tables)))
     failures, thorough = np.zeros(len(tables)), options.effort == "thorough"
-    small = all(table.rows * table.columns <= _FEW_VALUES for table in tables)
+    small |= all(table.rows * table.columns <= _FEW_VALUES for table in tables)
     closing = thorough or (small and len(tables) <= _FEW_SETS and options.effort != "fast")
     patient = thorough or max(table.columns for table in tables) <= 3
 
@@ -93,20 +101,20 @@ def find_links(sets: Sets, progress: Progress) -> list[Link]:
         done = (len(links) + fraction) / (len(tables) - 1)
         progress(stage, 0.8 * (1 - 0.25**done))
 
-    for pair in _likeliest_first(sets):
+    for pair in order or _likeliest_first(sets):
         wanted = not joined.connected(*pair) or (closing and not options.shared_features)
         wanted &= patient or failures[list(pair)].max() < _MOST_FAILURES
         # The report describes the anchors of the first two sets.
         if wanted or (pair == (0, 1) and len(sets.anchors[pair])):
             # A pair that only closes a cycle may well not overlap, so it gets no long search.
             brief = joined.connected(*pair) and not thorough
-            links.append(link := _link(sets, pair, "fast" if brief else options.effort, report))
+            links.append(link := aligner(sets, pair, "fast" if brief else options.effort, report))
             if link.report.quality.verdict == "reliable" or options.shared_features:
                 joined.merge(*pair)
                 failures[list(pair)] = -np.inf
             failures[list(pair)] += 1
     return links + [
-        _link(sets, pair, options.effort, report) for pair in _bridges(links, len(tables))
+        aligner(sets, pair, options.effort, report) for pair in _bridges(links, len(tables))
     ]
 
 

@@ -52,7 +52,7 @@ def report(
         arrays |= rotation
     kind = _freest_map(sets, tree, base)
     spreads = [spread_of(table.values, table.shares_of_weight()) for table in sets.tables[:2]]
-    quality = _quality(sets, tree, links, closed).model_copy(
+    judged = quality(sets, tree, links, closed).model_copy(
         update={
             "rivals": direct.quality.rivals if direct else [],
             "expected_matches": float(first.sides[0].confidence.sum()),
@@ -64,7 +64,7 @@ def report(
         scale=1 / superposition.factor if superposition else spreads[0] / spreads[1],
         unit_input=placed.maps[0].unit_input,
         unit_embedding=placed.maps[0].unit_embedding,
-        quality=quality,
+        quality=judged,
         cost=(history or base.history)[-1],
         history=history or base.history,
         converged=all(link.report.converged for link in tree.branches.values()),
@@ -98,7 +98,7 @@ def _with_reach(sets: Sets, placed: Placed, matches: Sequence[Correspondence]) -
     return replace(placed.model, views=views)
 
 
-def _quality(
+def quality(
     sets: Sets, tree: Tree, links: Sequence[Link], closed: Sequence[Cycle]
 ) -> AlignmentQuality:
     """A set is as trusted as the weakest link that places it, and in doubt on a broken cycle."""
