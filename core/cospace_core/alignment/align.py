@@ -15,6 +15,8 @@ from cospace_core.alignment.task import prepare
 from cospace_core.data.table import Table
 from cospace_core.solution import Progress, Solution, no_progress
 
+_LINK_ROWS = 200
+
 
 def align(
     source: Table,
@@ -26,7 +28,7 @@ def align(
 ) -> Solution[AlignmentReport]:
     """Put two unpaired sets into one space. `fit.refine` states the objective.
 
-    `as_link` is for a pair within a job of more sets, which drops a reliable pair's advice.
+    `as_link` is for a pair within a job of more sets, which needs few matches and less advice.
 
     >>> points = np.random.default_rng(0).normal(size=(30, 3))
     >>> summary = align(Table(points), Table(2 * points[::-1]), AlignmentOptions()).report
@@ -37,7 +39,9 @@ def align(
     task = prepare(source, target, options, anchors)
     found = search(task, progress)
     space = fit(task, found, progress)
-    matches = couple(task, space, progress)
+    # Anchors are judged among all rows, and a shape's matches are its pose.
+    brief = as_link and not len(task.anchors.pairs) and (space.has_hubs or options.shared_features)
+    matches = couple(task, space, progress, _LINK_ROWS if brief else None)
     assessment = assess(task, found, space, matches)
     return report(task, space, matches, assessment, found.estimate.initializer, as_link)
 

@@ -20,7 +20,7 @@ from cospace_core.alignment.triplets import coupling_arrays
 from cospace_core.data.table import Table
 from cospace_core.model.matching import BestMatches, best_matches
 from cospace_core.model.support import Support
-from cospace_core.numerics.arrays import Array, Matrix, squared_lengths
+from cospace_core.numerics.arrays import Array, Matrix, squared_lengths, thinned
 from cospace_core.solution import Progress, no_progress
 from cospace_core.transport.coupler import LEAST_DENSE_EPSILON, Coupler
 from cospace_core.transport.problem import DENSE_ENTRIES, Marginals, Plan
@@ -78,17 +78,25 @@ class Correspondence:
         }
 
 
-def couple(task: Task, space: CommonSpace, progress: Progress = no_progress) -> Correspondence:
-    """The correspondence of all rows of a fitted task."""
+def couple(
+    task: Task, space: CommonSpace, progress: Progress = no_progress, most: int | None = None
+) -> Correspondence:
+    """The correspondence of all rows of a fitted task, or of at `most` so many a side."""
     progress("couple", 0.85)
     tables, options = [sample.table for sample in space.fitted.samples], task.options
     # The search may have found which rows a declared overlap leaves out, and taken their weight.
     settled = any(own is not given for own, given in zip(tables, task.tables, strict=True))
     options = options.model_copy(update={"overlap": None}) if settled else options
+    tables = [_thinned(table, most) for table in tables] if most else tables
     points, known = space.coordinates, task.anchors.pairs
     found = correspond(tables, points, space.has_hubs, options, space.fitted, known)
     progress("report", 0.97)
     return replace(found, overlap=task.options.shares) if settled else found
+
+
+def _thinned(table: Table, count: int) -> Table:
+    kept = np.isin(np.arange(table.rows), thinned(table.weighted_rows(), count))
+    return replace(table, weights=table.shares_of_weight() * kept)
 
 
 def correspond(

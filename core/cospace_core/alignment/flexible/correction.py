@@ -5,12 +5,19 @@ Pairing and fitting alternate, as in robust point matching (Chui and Rangarajan,
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
 
 from cospace_core.alignment.flexible.bumps import Bumps
-from cospace_core.alignment.flexible.pairing import mutual_neighbors, pulls, transport_plan
+from cospace_core.alignment.flexible.pairing import (
+    make_up_line,
+    mutual_neighbors,
+    offsets,
+    pulls,
+    transport_plan,
+)
 from cospace_core.alignment.spacing import distances_to, gaps_to
 from cospace_core.alignment.support import has_support
 from cospace_core.model.maps import Residual
@@ -26,10 +33,14 @@ _ROWS, _COARSE_ROWS = 3000, 400
 # Sets of at most this many axes may be shapes. Their points seek partners among this many.
 _SHAPE_AXES, _SHAPE_ROWS = 4, 30_000
 _FEWEST_ROWS = 20
+# One row in this many is held out.
+_TESTED = 5
 # A known pair counts as this many rows.
 _KNOWN_WEIGHT = 4.0
 # Points have landed on points if they are within this share of the distance between neighbours.
 _LANDED = 0.5
+# Sets are mixed if the logs of their distances across, over those within, add up to less.
+_MIXED = 0.1
 # A looser correction must bring held-out rows this share closer, and beat chance by this many
 # standard errors.
 _LEAST_GAIN, _SURE = 0.002, 2.0
@@ -44,7 +55,9 @@ class Stiffness(NamedTuple):
 
 
 # Samples of a population pair with a neighbourhood, and points of a shape with a point.
-_FOR_POPULATIONS = [Stiffness(0.5, penalty, [10] * 6) for penalty in (1.0, 0.1)]
+_FOR_POPULATIONS = [Stiffness(0.5, 1.0, [10] * 2), Stiffness(0.5, 0.1, [10] * 3)]
+# Where the make-up differs among rows in reach, a looser one would fold one kind onto another.
+_FOR_UNEQUAL = [Stiffness(0.5, 3.0, [10] * 2)]
 # For shapes, widths and penalties.
 _FOR_SHAPES = ((2, 0.1), (0.5, 0.1), (0.5, 0.01), (0.15, 0.03))
 
@@ -52,7 +65,7 @@ _FOR_SHAPES = ((2, 0.1), (0.5, 0.1), (0.5, 0.01), (0.15, 0.03))
 @dataclass(frozen=True)
 class _Problem:
     """Rows of x (m, d) start from `start`. Those that are not `free` are held where they are,
-    unless `known` (m, d), which is NaN elsewhere, has their partner."""
+    unless `known` (m, d), which is NaN elsewhere, has their partner. None moves along `barred`."""
 
     x: Array
     start: Array
@@ -60,10 +73,15 @@ class _Problem:
     known: Array
     y: Array
     unit: bool
+    barred: Array | None = None
+
+    @property
+    def tied(self) -> Array:
+        return np.asarray(~np.isnan(self.known[:, 0]))
 
     def some(self, rows: Array | slice, others: int | None = None) -> "_Problem":
         x, start, free, known = (it[rows] for it in (self.x, self.start, self.free, self.known))
-        return _Problem(x, start, free, known, self.y[:others], self.unit)
+        return _Problem(x, start, free, known, self.y[:others], self.unit, self.barred)
 
     def moved(self, correction: Residual) -> Array:
         moved = self.x + correction.correction(self.x)
@@ -71,18 +89,33 @@ class _Problem:
 
     def solve(self, stiffness: Stiffness, pairing: PairRows = mutual_neighbors) -> Residual:
         bumps, at = Bumps(self.x, stiffness.width, self.unit), self.start
-        tied = ~np.isnan(self.known[:, 0])
+        tied = self.tied
         moves, weights = np.zeros(self.x.shape), np.ones(len(self.x))
         for k in stiffness.neighbors:
             if self.free.any() and not tied.all():
                 free, y = at[self.free], self.y[: _ROWS if k > 1 else None]
                 pull, weights[self.free] = pulls(free, y, pairing(free, y, k))
                 moves[self.free] = free + pull - self.x[self.free]
+            if self.barred is not None:
+                moves -= np.outer(moves @ self.barred, self.barred)
             moves[tied], weights[tied] = (self.known - self.x)[tied], _KNOWN_WEIGHT
             correction = bumps.fit(moves, weights, stiffness.penalty * k)
             at = self.x + bumps.heights @ correction.weights
             at = (unit_rows(at) if self.unit else at).astype(self.x.dtype)
         return correction
+
+
+class _Trial(NamedTuple):
+    """Where a fit without them puts the `tested` rows, whose median log gap must be under `bar`.
+
+    One that `mixes` the sets better has passed its test already.
+    """
+
+    problem: _Problem
+    stiffness: Stiffness
+    tested: Array
+    bar: float = np.inf
+    mixes: bool = False
 
 
 def find_correction(x: Array, y: Array, pairs: Array, unit: bool, seed: int = 0) -> Residual | None:
@@ -99,27 +132,21 @@ def find_correction(x: Array, y: Array, pairs: Array, unit: bool, seed: int = 0)
     if min(len(x), len(y)) < _FEWEST_ROWS:
         return None
     whole = _sampled(x, y, pairs, unit, np.random.default_rng(seed))
-    trials = list(_trials(whole))
-    tested = np.arange(len(whole.x)) % 5 == 0
-    others = Index(whole.y)
+    tested, others = np.arange(len(whole.x)) % _TESTED == 0, Index(whole.y)
+    supported, floor = _supported(whole), 1e-10 * whole.y.var(axis=0).sum()
 
-    def log_gaps(at: Array, rows: Array) -> Array:
-        squares = squared_lengths(at - whole.known[rows])
+    def log_gaps(at: Array) -> Array:
+        squares = squared_lengths(at - whole.known[tested])
         squares = np.where(np.isnan(squares), gaps_to(at, others), squares)
-        return np.asarray(np.log(squares + 1e-10 * whole.y.var(axis=0).sum()) / 2)
+        return np.asarray(np.log(squares + floor) / 2)
 
-    def test(trial: tuple[_Problem, Stiffness, float]) -> Array:
-        problem, stiffness, _ = trial
-        return log_gaps(problem.some(tested).moved(problem.some(~tested).solve(stiffness)), tested)
-
-    best, least = None, log_gaps(whole.x[tested], tested)
-    for trial, gaps in zip(trials, parallel_map(test, trials), strict=True):
-        judged = (trial[0].free | ~np.isnan(whole.known[:, 0]))[tested]
-        if judged.sum() > 2 and np.median(gaps) < trial[2] and _gains((least - gaps)[judged]):
+    best, least = None, log_gaps(whole.x[tested])
+    for trial in chain(*(it(whole, supported, tested) for it in (_as_populations, _as_shapes))):
+        gaps, judged = log_gaps(trial.tested), (trial.problem.free | whole.tied)[tested]
+        closer = judged.sum() > 2 and np.median(gaps) < trial.bar and _gains((least - gaps)[judged])
+        if closer or trial.mixes:
             best, least = trial, gaps
-    if best is None or (best[1] in _FOR_POPULATIONS and not _both_gain(*best[:2])):
-        return None
-    return best[0].solve(best[1])
+    return None if best is None else best.problem.solve(best.stiffness)
 
 
 def would_gain(x: Array, y: Array, unit: bool) -> bool:
@@ -129,16 +156,6 @@ def would_gain(x: Array, y: Array, unit: bool) -> bool:
     if min(len(x), len(y)) < _FEWEST_ROWS or not _lie_apart(x, y):
         return False
     return find_correction(x, y, np.empty((0, 2), np.int64), unit) is not None
-
-
-def _both_gain(problem: _Problem, stiffness: Stiffness) -> bool:
-    """Whether held-out rows of y gain too. They do not where x merely crowds in on them."""
-    if not problem.free.any() or (~np.isnan(problem.known[:, 0])).sum() >= _FEWEST_ROWS:
-        return True
-    tested, taught = problem.y[::3], np.delete(problem.y, np.s_[::3], axis=0)
-    moved = problem.moved(replace(problem, y=taught).solve(stiffness))
-    before, after = (distances_to(tested, x, 3)[1].sum(axis=1) for x in (problem.x, moved))
-    return _gains(np.log((before + 1e-300) / (after + 1e-300)) / 2)
 
 
 def _sampled(x: Array, y: Array, pairs: Array, unit: bool, rng: np.random.Generator) -> _Problem:
@@ -152,33 +169,74 @@ def _sampled(x: Array, y: Array, pairs: Array, unit: bool, rng: np.random.Genera
     return _Problem(x[rows], x[rows], np.ones(len(rows), bool), known, y[others], unit)
 
 
-def _trials(whole: _Problem) -> Iterator[tuple[_Problem, Stiffness, float]]:
-    """Stiffest first, each with the median log gap that it must get held-out rows under."""
+def _supported(whole: _Problem) -> _Problem:
     # A batch may be tighter than its counterpart, so the looser set's spacing serves both.
-    reach = max(spacing(whole.x), spacing(whole.y))
-    free, kept = has_support(whole.x, whole.y, reach), has_support(whole.y, whole.x, reach)
-    supported = replace(whole, free=free, y=whole.y[kept])
-    if min(supported.free.sum(), len(supported.y)) < _FEWEST_ROWS / 2:
-        supported = replace(whole, free=~whole.free)
-    if _lie_apart(whole.x, whole.y) or not np.isnan(whole.known).all():
-        yield from ((supported, stiffness, np.inf) for stiffness in _FOR_POPULATIONS)
-    if whole.x.shape[1] > _SHAPE_AXES and np.isnan(whole.known).any():
+    x, y = whole.x, whole.y
+    reach = max(spacing(x), spacing(y))
+    free, kept = has_support(x, y, reach), has_support(y, x, reach)
+    if min(free.sum(), kept.sum()) < _FEWEST_ROWS / 2:
+        return replace(whole, free=~whole.free)
+    return replace(whole, free=free, y=y[kept])
+
+
+def _as_populations(whole: _Problem, problem: _Problem, tested: Array) -> Iterator[_Trial]:
+    """Each goes on from the last. Without known pairs, held-out rows of both sets must mix better.
+
+    Folding rows of other kinds onto y helps x alone, and leaves the sets apart. So the stiffest
+    must help y too, and any looser one must end mixed.
+    """
+    if not (whole.tied.any() or _lie_apart(whole.x, whole.y)):
         return
+    guided, steps = not problem.free.any() or whole.tied.sum() >= _FEWEST_ROWS, _FOR_POPULATIONS
+    x, y = problem.x[problem.free][:_COARSE_ROWS], problem.y[:_COARSE_ROWS]
+    if not guided and (line := make_up_line(x + offsets(x, y).mean(axis=0), y)) is not None:
+        problem, steps = replace(problem, barred=line), _FOR_UNEQUAL
+    taught = replace(problem.some(~tested), y=np.delete(problem.y, np.s_[::_TESTED], axis=0))
+
+    def apart(at: Array) -> tuple[Array, Array]:
+        x, y = at[problem.free], problem.y[:_ROWS]
+        return _excess(at[tested & problem.free], x, y), _excess(y[::_TESTED], y, x)
+
+    before = None if guided else apart(whole.x)
+    for stiffness in steps:
+        at = problem.moved(taught.solve(stiffness))
+        taught, last = replace(taught, start=at[~tested]), stiffness.neighbors[-1:]
+        trial = _Trial(replace(problem, start=at), stiffness._replace(neighbors=last), at[tested])
+        if before is None:
+            yield trial
+            continue
+        left = apart(at)
+        gains = [first - then for first, then in zip(before, left, strict=True)]
+        mixed = sum(abs(side.mean()) for side in left) < _MIXED
+        if _gains(np.append(*gains)) and (mixed or (stiffness is steps[0] and _gains(gains[1]))):
+            yield trial._replace(mixes=True)
+
+
+def _as_shapes(whole: _Problem, supported: _Problem, tested: Array) -> list[_Trial]:
+    if whole.x.shape[1] > _SHAPE_AXES and not whole.tied.all():
+        return []
     # A plan can bring a part from afar, and would as gladly bring one that has no counterpart.
     # So it counts only if points then land on points.
     apart = np.median(distances_to(whole.y[:_ROWS], whole.y, 2)[1][:, 1]) + 1e-300
-    landed = np.log(_LANDED) + np.log(apart) / 2
-    for problem, pairing, bar in (
-        (supported, mutual_neighbors, np.inf),
-        (whole, transport_plan, landed),
+    landed, starts = np.log(_LANDED) + np.log(apart) / 2, []
+    for problem, pairing, width, bar in (
+        (supported, mutual_neighbors, 2, np.inf),
+        (whole, transport_plan, 0.5, landed),
     ):
         coarse = problem.some(slice(_COARSE_ROWS), _COARSE_ROWS)
-        annealed = _annealed(min(len(coarse.x), len(coarse.y)) / 5, 16)
-        stiffness = Stiffness(2 if pairing is mutual_neighbors else 0.5, 0.02, annealed)
-        started = replace(problem, start=problem.moved(coarse.solve(stiffness, pairing)))
-        # The coarse start is right to within about one of its own points.
-        narrowing = _annealed(3 * len(whole.x) / _COARSE_ROWS, 6) + [1] * 3
-        yield from ((started, Stiffness(wide, firm, narrowing), bar) for wide, firm in _FOR_SHAPES)
+        stiffness = Stiffness(width, 0.02, _annealed(min(len(coarse.x), len(coarse.y)) / 5, 16))
+        starts.append(
+            (replace(problem, start=problem.moved(coarse.solve(stiffness, pairing))), bar)
+        )
+    # The coarse start is right to within about one of its own points.
+    narrowing = _annealed(3 * len(whole.x) / _COARSE_ROWS, 6) + [1] * 3
+
+    def trial(choice: tuple[tuple[_Problem, float], tuple[float, float]]) -> _Trial:
+        (problem, bar), stiffness = choice[0], Stiffness(*choice[1], narrowing)
+        moved = problem.some(tested).moved(problem.some(~tested).solve(stiffness))
+        return _Trial(problem, stiffness, moved, bar)
+
+    return parallel_map(trial, list(product(starts, _FOR_SHAPES)))
 
 
 def _lie_apart(x: Array, y: Array) -> bool:
@@ -186,14 +244,15 @@ def _lie_apart(x: Array, y: Array) -> bool:
 
     If not, the sets are as mixed as two samples of one population, and nothing is left to correct.
     """
-    count = min(len(x), len(y), _COARSE_ROWS * 3)
+    count = min(len(x), len(y), _COARSE_ROWS)
+    x, y = x[:count], y[:count]
+    return _gains(np.append(_excess(x, x, y[1:]), _excess(y, y, x[1:])))
 
-    def excess(own: Array, other: Array) -> Array:
-        across = distances_to(own[:count], other[1:count], 3)[1].sum(axis=1)
-        within = distances_to(own[:count], own[:count], 4)[1].sum(axis=1)
-        return np.asarray(np.log((across + 1e-300) / (within + 1e-300)) / 2)
 
-    return _gains(np.concatenate([excess(x, y), excess(y, x)]))
+def _excess(rows: Array, own: Array, other: Array) -> Array:
+    """The log of each row's distance to the other set, over that to the rest of its own."""
+    across, within = (distances_to(rows, *it)[1].sum(axis=1) for it in ((other, 3), (own, 4)))
+    return np.asarray(np.log((across + 1e-300) / (within + 1e-300)) / 2)
 
 
 def _annealed(neighbors: float, rounds: int) -> list[int]:

@@ -1,8 +1,9 @@
-"""Where each row should move, from a soft pairing with the other set."""
+"""How two sets in one space lie to each other, and where each row should move."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from cospace_core.alignment.spacing import NEIGHBORS
 from cospace_core.numerics.arrays import Array, Matrix, neighbor_matrix
 from cospace_core.numerics.index import mutual_nearest
 from cospace_core.numerics.neighbors import nearest
@@ -11,6 +12,8 @@ from cospace_core.transport.problem import Marginals
 
 # A rough plan is enough, since the next round starts from its result.
 _ITERATIONS = 30
+# Aligned sets whose means lie this share of the spread apart differ in make-up.
+_UNEQUAL = 0.3
 
 
 def mutual_neighbors(x: Array, y: Array, k: int) -> Matrix:
@@ -18,6 +21,22 @@ def mutual_neighbors(x: Array, y: Array, k: int) -> Matrix:
     forward, backward = mutual_nearest(x, y, k)
     of_x, of_y = neighbor_matrix(forward.indices, len(y)), neighbor_matrix(backward.indices, len(x))
     return csr_array(of_x.multiply(of_y.T))
+
+
+def offsets(x: Array, y: Array) -> Array:
+    """From x to y, for each pair of mutual neighbours."""
+    rows, columns = mutual_neighbors(x, y, NEIGHBORS).nonzero()
+    return np.asarray(y[columns] - x[rows])
+
+
+def make_up_line(x: Array, y: Array) -> Array | None:
+    """The unit vector from one mean to the other, if two aligned sets differ in make-up.
+
+    A move along it could lay one kind of row over another.
+    """
+    gap = y.mean(axis=0) - x.mean(axis=0)
+    apart = gap @ gap > _UNEQUAL**2 * max(side.var(axis=0).sum() for side in (x, y))
+    return gap / np.linalg.norm(gap) if apart else None
 
 
 def transport_plan(x: Array, y: Array, k: int) -> Matrix:
@@ -35,5 +54,5 @@ def pulls(x: Array, y: Array, pairing: Matrix) -> tuple[Array, Array]:
     shrink x under a soft pairing.
     """
     of_rows, of_columns = (np.maximum(pairing.sum(axis=axis), 1e-30) for axis in (1, 0))
-    offsets = y - (pairing.T @ x) / of_columns[:, None]
-    return (pairing @ offsets) / of_rows[:, None], of_rows / of_rows.mean()
+    excess = y - (pairing.T @ x) / of_columns[:, None]
+    return (pairing @ excess) / of_rows[:, None], of_rows / of_rows.mean()

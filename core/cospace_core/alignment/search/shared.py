@@ -11,19 +11,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from cospace_core.alignment.flexible.pairing import mutual_neighbors
+from cospace_core.alignment.flexible.pairing import make_up_line, offsets
 from cospace_core.alignment.problem import Constraints, Estimate, Problem
-from cospace_core.alignment.samples import Samples
+from cospace_core.alignment.samples import Samples, evenly_by_radius
 from cospace_core.alignment.search.multistart import measure
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.scorer import Scorer
-from cospace_core.alignment.space import Preconditioning, SearchSpace
+from cospace_core.alignment.space import Basis, Preconditioning, SearchSpace
 from cospace_core.alignment.spacing import BROAD_FROM, NEIGHBORS, distances_to, probes
 from cospace_core.alignment.task import Task
-from cospace_core.numerics.arrays import participation_ratio, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.arrays import Array, participation_ratio, squared_lengths, unit_rows
 from cospace_core.numerics.index import Index
 
-_SHIFT_ROUNDS, _SHIFT_ROWS = 12, 600
+# More rows would only sharpen the misfit, until no batch effect seemed to be a shift.
+_ROWS = 600
+_SHIFT_ROUNDS = 12
 # A round that removes less than this share of the pairs' squared distance is the last.
 _SETTLED = 0.01
 # The share of the log misfit that a freer map may leave: half as much, unless it ends close.
@@ -32,8 +34,6 @@ _LEFT, _CLOSE = 0.5, 1.5
 _MIXED = 1.15
 # A rotation that moves rows further, squared and over the spread, has changed their partners.
 _FURTHEST = 0.5
-# Means that a shift leaves this share of the spread apart show a difference in make-up.
-_UNEQUAL = 0.25
 # n rows pin down about this many times sqrt(n) principal axes.
 _AXES_A_ROOT = 1.5
 
@@ -48,7 +48,9 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     constraints = Constraints(options.shares, factor, shared_features=True)
     known = _known_axes(samples)
     axes = Preconditioning(0, known or len(source.mean))
-    space = SearchSpace.of(samples, axes, constraints, task.training)
+    whole = SearchSpace.of(samples, axes, constraints, task.training)
+    first, second = map(_thinned, (whole.source, whole.target), whole.distinct_rows)
+    space = replace(whole, source=first, target=second)
     problem = space.evaluation
     unchanged = _unchanged(space, factor)
     best, least = unchanged, misfit(problem, unchanged)
@@ -72,22 +74,23 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     move = _move_along(problem, unchanged, best)
     mixing, worst = _mixing(problem, best, bool(known))
     measures = replace(measures, knn_ratio=least, move=move, mixing=mixing, worst_mixing=worst)
-    return SearchResult(space, candidate.estimate, measures, final=True)
+    return SearchResult(whole, candidate.estimate, measures, final=True)
+
+
+def _thinned(basis: Basis, distinct: Array) -> Basis:
+    sample = basis.sample
+    kept = distinct[evenly_by_radius(squared_lengths(sample.rows)[distinct], _ROWS)]
+    weights = sample.weights[kept] / sample.weights[kept].sum()
+    fewer = replace(sample, index=sample.index[kept], weights=weights, rows=sample.rows[kept])
+    return replace(basis, sample=fewer)
 
 
 def _safer(problem: Problem, unchanged: Estimate, shifted: Estimate, left: float) -> Estimate:
-    """The shift, whose misfit is `left`, less the part of it that the make-up could explain.
-
-    Means that stay apart differ by make-up. Along that line, one kind of row could be laid over
-    another, so that part of the shift must earn its place as a freer map does.
-    """
-    x = shifted.move(problem.x)
-    gap = problem.y.mean(axis=0) - x.mean(axis=0)
-    spread = max(side.var(axis=0).sum() for side in (x, problem.y))
-    if gap @ gap < _UNEQUAL**2 * spread or len(problem.anchors[0]):
+    """The shift, whose misfit is `left`, less any needless part that the make-up could explain."""
+    line = make_up_line(shifted.move(problem.x), problem.y)
+    if line is None or len(problem.anchors[0]):
         return shifted
-    along = (shifted.shift - unchanged.shift) @ gap / (gap @ gap) * gap
-    across = replace(shifted, shift=shifted.shift - along)
+    across = replace(shifted, shift=shifted.shift - (shifted.shift - unchanged.shift) @ line * line)
     rest = misfit(problem, across)
     return shifted if rest > _CLOSE and _gains(rest, left) else across
 
@@ -160,13 +163,11 @@ def _shifted(problem: Problem, start: Estimate) -> Estimate:
     if len(problem.anchors[0]):
         x, y = problem.anchors
         return Estimate(start.matrix, np.mean(y - x @ start.matrix, axis=0), "shift")
-    x, y = (thinned(side, _SHIFT_ROWS) for side in (problem.x, problem.y))
-    x, shift = x @ start.matrix, start.shift
+    x, y, shift = problem.x @ start.matrix, problem.y, start.shift
     for _ in range(_SHIFT_ROUNDS):
-        rows, columns = mutual_neighbors(x + shift, y, NEIGHBORS).nonzero()
-        offsets = y[columns] - x[rows] - shift
-        shift = shift + (step := offsets.mean(axis=0))
-        if step @ step < _SETTLED * squared_lengths(offsets).mean():
+        left = offsets(x + shift, y)
+        shift = shift + (step := left.mean(axis=0))
+        if step @ step < _SETTLED * squared_lengths(left).mean():
             break
     return Estimate(start.matrix, shift, "shift")
 
