@@ -14,7 +14,13 @@ from cospace_core.alignment.problem import Constraints, Estimate, Problem
 from cospace_core.alignment.procrustes import fit_to_pairs, nearest_rotation
 from cospace_core.alignment.samples import Sample, Samples, evenly_by_radius
 from cospace_core.alignment.spacing import representatives
-from cospace_core.numerics.arrays import Array, squared_lengths, thinned, unit_rows
+from cospace_core.numerics.arrays import (
+    Array,
+    participation_ratio,
+    squared_lengths,
+    thinned,
+    unit_rows,
+)
 from cospace_core.numerics.clustering import k_means
 from cospace_core.numerics.index import closest
 from cospace_core.numerics.parallel import parallel_map
@@ -145,6 +151,11 @@ class SearchSpace:
     def whole(self) -> Problem:
         """Both samples, on the axes where maps are compared."""
         return self.problem(self.preconditioning.axes)
+
+    @cached_property
+    def directions(self) -> float:
+        """Over how many equal axes the narrower side of `whole` seems to spread."""
+        return min(participation_ratio(self.whole.x), participation_ratio(self.whole.y))
 
     @cached_property
     def distinct_rows(self) -> tuple[Array, Array]:

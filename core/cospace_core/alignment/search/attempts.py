@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import count
 
 import numpy as np
 
 from cospace_core.alignment import regimes
 from cospace_core.alignment.anchors import are_plentiful
-from cospace_core.alignment.options import Normalization
-from cospace_core.alignment.problem import Constraints
+from cospace_core.alignment.problem import Constraints, Estimate
 from cospace_core.alignment.regimes import Regime
 from cospace_core.alignment.samples import Samples, draw_samples, sample_size
 from cospace_core.alignment.search import local_geometry
@@ -21,7 +20,7 @@ from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.shared import stiffest
 from cospace_core.alignment.search.stopping import is_clear, is_settled, is_tight, preferred
 from cospace_core.alignment.space import SearchSpace
-from cospace_core.alignment.spacing import BROAD_FROM
+from cospace_core.alignment.spacing import BROAD_FROM, probes
 from cospace_core.alignment.task import Task
 from cospace_core.errors import InputError
 from cospace_core.numerics.arrays import participation_ratio
@@ -56,14 +55,9 @@ def search(task: Task, progress: Progress = no_progress) -> SearchResult:
     if local_geometry.applies(samples, options):
         best = attempt.on_shapes(samples)
     else:
-        best = attempt.in_rounds(samples, _ROUNDS[options.effort])
-    for other in _other_normalizations(task, samples):
-        # Rows that all point one way have no spread left at length 1.
-        with suppress(InputError):
-            if not is_settled(best, 2):
-                best = preferred(
-                    best, attempt.in_rounds(draw_samples(*task.tables, other, options))
-                )
+        best = attempt.in_rounds(
+            [samples, *_other_normalizations(task, samples)], _ROUNDS[options.effort]
+        )
     if is_settled(best, 2) or best.space.whole.spherical or options.effort == "fast":
         return best
     return best if min(options.shares) == 1 or best.final else attempt.without_clusters(best)
@@ -79,20 +73,26 @@ class _Attempts:
 
     def once(self, samples: Samples, initializers: regimes.Round) -> SearchResult:
         self.tick()
-        return next(self._start(samples, self._regimes(samples)[0].only(*initializers)))
+        return next(self._start(samples, _stiffest(samples).only(*initializers)))
 
-    def in_rounds(self, samples: Samples, rounds: int = 2) -> SearchResult:
-        """Each regime gets two rounds, and further ones go to the most promising."""
-        searches = [self._start(samples, regime) for regime in self._regimes(samples)]
+    def in_rounds(self, variants: list[Samples], rounds: int = 2) -> SearchResult:
+        """Each search gets two rounds, and further ones go to the most promising.
+
+        `variants` are the samples under each normalisation. Stiffer searches come first.
+        """
+        searches = [self._start(samples, _stiffest(samples)) for samples in variants]
+        results: dict[int, SearchResult] = {}
+        for at, samples in enumerate(variants):
+            for regime in self._freer(samples, variants):
+                searches.append(self._start(samples, regime, partial(results.__getitem__, at)))
+        due = list(range(len(searches)))
         for number in range(1, rounds + 1):
             self.tick()
-            best = next(leading := searches[0])
-            for other in searches[1:]:
-                if not is_settled(best, number) and preferred(best, later := next(other)) is later:
-                    best, leading = later, other
-            if is_settled(best, number):
-                break
-            searches = searches if number == 1 else [leading]
+            for at in due:
+                results[at] = next(searches[at])
+                if is_settled(best := reduce(preferred, results.values()), number):
+                    return best
+            due = due if number == 1 else [at for at in due if results[at] is best] or due[:1]
         return best
 
     def on_shapes(self, samples: Samples) -> SearchResult:
@@ -104,7 +104,7 @@ class _Attempts:
         surfaces = many and local().on_surfaces
         if surfaces and (found := local().surfaces()) and is_clear(found):
             return found
-        best = self.in_rounds(samples, _ROUNDS[options.effort])
+        best = self.in_rounds([samples], _ROUNDS[options.effort])
         if is_tight(best) and not surfaces:
             return best
         starts = [] if best.space.preconditioning.is_white else best.estimates
@@ -122,16 +122,20 @@ class _Attempts:
         for tables in without_a_cluster(loose.space, np.random.default_rng(options.seed)):
             # A guess may leave nothing to align, which is no fault of the input.
             with suppress(InputError):
-                results.append(in_full.in_rounds(draw_samples(*tables, normalize, options)))
+                results.append(in_full.in_rounds([draw_samples(*tables, normalize, options)]))
         return best_absence(results, loose)
 
-    def _regimes(self, samples: Samples) -> list[Regime]:
-        first = regimes.SPHERICAL if _is_broad(samples) else regimes.EUCLIDEAN
+    def _freer(self, samples: Samples, variants: list[Samples]) -> Iterator[Regime]:
+        if _stiffest(samples) is regimes.SPHERICAL and len(self.task.training):
+            yield regimes.ANCHORED
         rows, columns = zip(*(sample.rows.shape for sample in samples), strict=True)
         most = min(_WIDEST_WHITENED, min(rows) // _ROWS_A_WHITENED_COLUMN)
-        whitens = 1 < max(columns) <= most and not self.task.options.keeps_shapes
-        anchored = first is regimes.SPHERICAL and len(self.task.training) > 0
-        return [first] + [regimes.ANCHORED] * anchored + [regimes.WHITENED] * whitens
+        # Whitening undoes the columns' units either way, but takes a tiny column for noise.
+        doubled = samples[0].normalize == "none" and any(
+            it[0].normalize == "standard" for it in variants
+        )
+        if 1 < max(columns) <= most and not (self.task.options.keeps_shapes or doubled):
+            yield regimes.WHITENED
 
     def _space(self, samples: Samples, regime: Regime) -> SearchSpace:
         options = self.task.options
@@ -139,8 +143,18 @@ class _Attempts:
         rules = Constraints(self.shares, factor, options.allow_reflection, options.shared_features)
         return SearchSpace.of(samples, regime.preconditioning, rules, self.task.training)
 
-    def _start(self, samples: Samples, regime: Regime) -> Iterator[SearchResult]:
+    def _start(
+        self, samples: Samples, regime: Regime, stiffer: Callable[[], SearchResult] | None = None
+    ) -> Iterator[SearchResult]:
+        """A whitened search also starts from the maps of a `stiffer` one on the same samples."""
         space, seed = self._space(samples, regime), self.task.options.seed
+        if stiffer and regime.preconditioning.is_white:
+
+            def stiffer_maps(*_: object) -> list[Estimate]:
+                found, x = stiffer(), probes(samples[0].rows)
+                return [space.estimate_from(x, found.space.images(it, x)) for it in found.estimates]
+
+            regime = replace(regime, rounds=tuple((*it, stiffer_maps) for it in regime.rounds))
         for result in multistart(space, regime, seed):
             part = (
                 on_shared_rows(space, regime, seed, result.estimates)
@@ -148,6 +162,10 @@ class _Attempts:
                 else None
             )
             yield part if part and part.measures.chamfer < result.measures.chamfer / 2 else result
+
+
+def _stiffest(samples: Samples) -> Regime:
+    return regimes.SPHERICAL if _is_broad(samples) else regimes.EUCLIDEAN
 
 
 def _is_broad(samples: Samples) -> bool:
@@ -160,16 +178,19 @@ def _may_be_vocabularies(task: Task) -> bool:
     return long and all(it.weights is None and it.columns >= BROAD_FROM for it in task.tables)
 
 
-def _other_normalizations(task: Task, samples: Samples) -> Iterator[Normalization]:
+def _other_normalizations(task: Task, samples: Samples) -> Iterator[Samples]:
     options = task.options
     free = options.normalize == "auto" and options.effort != "fast" and not options.keeps_shapes
     if not free or min(table.columns for table in task.tables) <= 3:
         return
-    if all(sample.values.min() >= 0 for sample in samples):
-        yield "unit"  # Counts, whose totals say more about the measurement than about the item.
     spreads = [sample.variances[sample.variances > 0] ** 0.5 for sample in samples]
     if any(spread.max() > _UNEVEN_SPREADS * np.quantile(spread, 0.1) for spread in spreads):
-        yield "standard"
+        yield draw_samples(*task.tables, "standard", options)
+    # Counts, whose totals say more about the measurement than about the item.
+    if all(sample.values.min() >= 0 for sample in samples):
+        # Rows that all point one way have no spread left at length 1.
+        with suppress(InputError):
+            yield draw_samples(*task.tables, "unit", options)
 
 
 def _rigid_factor(samples: Samples) -> float:

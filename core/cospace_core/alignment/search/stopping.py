@@ -11,6 +11,10 @@ _Z_SCORE = 5.0
 _MARGIN, _MARGIN_AN_AXIS = 6.0, 0.25
 # Past this k-NN distance ratio a fit is loose, and a better one may well exist.
 _LOOSE = 1.45
+# A later search wins with this share of the Chamfer ratio, if its sets fill the same places, by
+# their k-NN distance ratio, and its transport cost is under a third of a random coupling's.
+_CLOSER, _COINCIDING, _MOST_COST = 0.7, 1.03, 0.6
+_FEWEST_DIRECTIONS = 1.2
 # The log of how many times better one pose of a surface must touch than the next.
 _CONTACT_MARGIN = 0.4
 
@@ -39,8 +43,14 @@ def _is_poor(result: SearchResult) -> bool:
 
 def is_settled(result: SearchResult, rounds: int) -> bool:
     """The first round's initialisers are much alike, so they may all agree on a poor map."""
-    challenged = rounds > 1 or result.space.whole.spherical or result.measures.chamfer < TIGHT
-    return is_tight(result) or (challenged and is_clear(result) and not _is_poor(result))
+    if result.space.whole.spherical or result.measures.chamfer < TIGHT:
+        return is_tight(result) or (is_clear(result) and not _is_poor(result))
+    return rounds > 1 and is_clear(result) and not _sees_little(result)
+
+
+def _sees_little(result: SearchResult) -> bool:
+    """Along a single direction, any two sets of like skew can be laid over each other."""
+    return result.space.directions < _FEWEST_DIRECTIONS < result.space.rank
 
 
 def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
@@ -50,5 +60,10 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
     if later.space.preconditioning is ANCHORED.preconditioning:
         # Its evidence is weak even where it is right, so it only replaces a poor result.
         return later if _is_poor(earlier) else earlier
-    closer = not is_clear(earlier) or later.measures.chamfer < 0.75 * earlier.measures.chamfer
-    return later if closer and is_clear(later, times=2) else earlier
+    old, new = earlier.measures, later.measures
+    closer = new.chamfer < _CLOSER * old.chamfer or _sees_little(earlier)
+    # Whitened sets of few rows all look alike, so there the Gaussian null must be beaten by more.
+    closer &= new.z_score > old.z_score or not later.space.preconditioning.is_white
+    coincides = new.knn_ratio <= _COINCIDING and later.estimate.cost <= _MOST_COST
+    clearer = is_clear(later, times=2) and (closer or not is_clear(earlier))
+    return later if (closer and coincides or clearer) and not _sees_little(later) else earlier
