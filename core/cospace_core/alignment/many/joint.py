@@ -7,8 +7,9 @@ all the others, so no link's error is carried down a chain, and every cycle clos
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from cospace_core.alignment.many.links import Pair, Sets
 from cospace_core.alignment.many.tree import Tree
 from cospace_core.alignment.moments import Moments, pair_moments, plan_moments, scatter
 from cospace_core.alignment.samples import SAMPLE_ROWS, Sample, draw_samples
-from cospace_core.alignment.spacing import across, mean_cost, natural_epsilon
+from cospace_core.alignment.spacing import epsilon_between, mean_cost
 from cospace_core.alignment.support import reach_of, supported
 from cospace_core.fusion.gcca import fit_gcca
 from cospace_core.fusion.moments import Covariance
@@ -61,6 +62,15 @@ class _Set:
         return np.asarray((unit_rows(rows) if self.spherical else rows) @ self.axes)
 
 
+class _Edge(NamedTuple):
+    """The rows of two sets that have support from each other, and how they are coupled."""
+
+    rows: Array
+    columns: Array
+    coupler: Coupler
+    tie: Tie
+
+
 @dataclass(frozen=True)
 class _Problem:
     """Each set's `points` (n, k) and `weights` (n,), and the points of each pair's anchors."""
@@ -72,6 +82,7 @@ class _Problem:
     shrinkage: float
     epsilon: float | None
     progress: Progress
+    edges: Mapping[Pair, _Edge] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -127,7 +138,8 @@ def generalized_cca(
         for view, it in zip(views, members, strict=True)
     ]
     rounds = range(_ROUNDS_ON_SPHERE if spherical else _ROUNDS)[: sets.options.max_iter]
-    path = alternate(problem, _regressed(problem, goals), _couple, _fit, rounds)
+    start = _regressed(problem, goals)
+    path = alternate(replace(problem, edges=_edges(problem, start)), start, _couple, _fit, rounds)
     fitted = zip(views, members, path[-1].centres, path[-1].matrices, strict=True)
     maps = {
         view: it.sample.view_map(it.axes @ centre, it.axes @ matrix, spherical)
@@ -153,20 +165,34 @@ def _central(sums: Moments, spherical: bool) -> Moments:
     return (replace(sums, x=0 * sums.x, y=0 * sums.y) if spherical else sums).central()
 
 
+def _edges(problem: _Problem, estimate: _Estimate) -> dict[Pair, _Edge]:
+    """The start is close, so what it shows of support and of partners holds in every round."""
+    placed = [estimate.place(view, it, problem.spherical) for view, it in enumerate(problem.points)]
+
+    def of_pair(pair: Pair) -> _Edge:
+        x, y = (placed[view] for view in pair)
+        rows, columns = supported(x, y, reach := reach_of(x, y))
+        marginals = Marginals(*(problem.weights[view] for view in pair)).subset(rows, columns)
+        partners = reach.same_items or have_partners(x[rows], y[columns])
+        coupler = Coupler(marginals, rough=problem.spherical)
+        return _Edge(rows, columns, coupler, "partners" if partners else "neighbors")
+
+    pairs = list(combinations(range(len(placed)), 2))
+    return dict(zip(pairs, parallel_map(of_pair, pairs), strict=True))
+
+
 def _couple(problem: _Problem, estimate: _Estimate, number: int) -> dict[Pair, Moments]:
     """The central moments of each pair's anchors, and of its rows that have support."""
     problem.progress("refine", 0.9 - 0.1 * 0.5**number)
     placed = [estimate.place(view, it, problem.spherical) for view, it in enumerate(problem.points)]
 
     def of_pair(pair: Pair) -> Moments:
-        a, b = pair
-        reach = reach_of(placed[a], placed[b])
-        rows, columns = supported(placed[a], placed[b], reach)
+        (a, b), (rows, columns, coupler, tie) = pair, problem.edges[pair]
         x, y = placed[a][rows], placed[b][columns]
-        coupler = Coupler(Marginals(problem.weights[a], problem.weights[b]).subset(rows, columns))
+        if not problem.spherical:
+            coupler.forget_pairs()
         asked = problem.epsilon and problem.epsilon * mean_cost(x, y)
-        tie: Tie = "partners" if reach.same_items or have_partners(x, y) else "neighbors"
-        natural = natural_epsilon(across(x, y)) * (softness(tie) if problem.spherical else 1)
+        natural = epsilon_between(x, y) * (softness(tie) if problem.spherical else 1)
         plan = coupling(coupler, x, y, asked or natural, tie)
         sums = plan_moments(problem.points[a][rows], problem.points[b][columns], plan)
         if known := problem.anchors.get(pair):
@@ -175,8 +201,7 @@ def _couple(problem: _Problem, estimate: _Estimate, number: int) -> dict[Pair, M
             sums += pair_moments(*known, weights)
         return _central(sums, problem.spherical)
 
-    pairs = list(combinations(range(len(placed)), 2))
-    return dict(zip(pairs, parallel_map(of_pair, pairs), strict=True))
+    return dict(zip(problem.edges, parallel_map(of_pair, problem.edges), strict=True))
 
 
 def _fit(problem: _Problem, _: _Estimate, central: dict[Pair, Moments], number: int) -> _Estimate:
