@@ -172,9 +172,9 @@ def _edges(problem: _Problem, estimate: _Estimate) -> dict[Pair, _Edge]:
     def of_pair(pair: Pair) -> _Edge:
         x, y = (placed[view] for view in pair)
         rows, columns = supported(x, y, reach := reach_of(x, y))
-        marginals = Marginals(*(problem.weights[view] for view in pair)).subset(rows, columns)
+        a, b = (problem.weights[view] for view in pair)
         partners = reach.same_items or have_partners(x[rows], y[columns])
-        coupler = Coupler(marginals, rough=problem.spherical)
+        coupler = Coupler(Marginals(a, b).subset(rows, columns), rough=problem.spherical)
         return _Edge(rows, columns, coupler, "partners" if partners else "neighbors")
 
     pairs = list(combinations(range(len(placed)), 2))
