@@ -86,10 +86,10 @@ def _paired(data: DataFolder, rng: Rng, name: str, change: str, shared: float) -
     return draws.paired(x, y, rng, rows, int(shared * rows))
 
 
-def _without_a_region(trial: Trial, rng: Rng) -> Trial:
-    """The target lacks the quarter of its rows that lie furthest in one direction."""
+def _without_a_region(trial: Trial, rng: Rng, share: float = 0.25) -> Trial:
+    """The target lacks the `share` of its rows that lies furthest in one direction."""
     direction = rng.normal(size=trial.target.shape[1])
-    kept = (along := trial.target @ direction) <= np.quantile(along, 0.75)
+    kept = (along := trial.target @ direction) <= np.quantile(along, 1 - share)
     tested = trial.truth.target @ direction <= along[kept].max()
     truth = Pairs(trial.truth.source[tested], trial.truth.target[tested], trial.truth.taught)
     return replace(trial, target=trial.target[kept], truth=truth, partners=None)
@@ -116,4 +116,5 @@ def cases() -> Iterator[Case]:
             yield pair("turned", 0.4)
             for shared in (1, 0):
                 yield pair("turned", shared).then("without a region", _without_a_region)
+            yield pair("turned", 1).then("without one half", _without_a_region, 0.5)
             yield case(f"{family}/unrelated", _unrelated, name, other)

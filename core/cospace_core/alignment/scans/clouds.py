@@ -41,7 +41,7 @@ class Cloud:
 
     @classmethod
     def of(cls, points: Array) -> "Cloud":
-        tree, count = KDTree(points), min(_NEIGHBORS[points.shape[1]], len(points))
+        tree, count = KDTree(points), min(_NEIGHBORS[min(points.shape[1], 3)], len(points))
         distances, neighbors = map(np.asarray, tree.query(points, list(range(1, count + 1))))
         patches = points[neighbors]
         patches -= patches.mean(axis=1, keepdims=True)
@@ -73,12 +73,12 @@ class Scan:
 
     @classmethod
     def of(cls, points: Array, rng: np.random.Generator) -> "Scan":
-        """`points` is (n, 2) or (n, 3), with at least two rows that differ."""
+        """`points` is (n, d), with at least two rows that differ. Past d = 3 they are items."""
         drawn = rng.permutation(len(points))[:_MOST_POINTS]
         distinct = np.unique(np.asarray(points[drawn], np.float64), axis=0)
         whole = Cloud.of(rng.permutation(distinct))
-        kept = _without_clutter(whole)
-        if len(kept) >= max(len(whole.points) / 3, 2 * _NEIGHBORS[points.shape[1]]):
+        kept = _without_clutter(whole) if points.shape[1] <= 3 else whole.points[:0]
+        if len(kept) >= max(len(whole.points) / 3, 2 * _NEIGHBORS[min(points.shape[1], 3)]):
             cell = _cell_size(kept, whole.spacing)
             coarse = Cloud.of(_cell_means(kept, cell))
             if np.mean(coarse.variances[:, 0] < _FLAT * coarse.variances[:, 1]) > 0.5:

@@ -43,7 +43,7 @@ class Candidate:
 
 
 class Registration:
-    """Two sets of (n, 2) or (n, 3) points. `scaled` and `mirror` say what a pose may do.
+    """Two sets of (n, d) points. `scaled` and `mirror` say what a pose may do.
 
     `surface` is whether both lie on surfaces. If not, they are taken to hold the same items, and
     are fitted point to point, which does not suit two samples of one solid distribution.

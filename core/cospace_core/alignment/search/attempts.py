@@ -52,12 +52,11 @@ def search(task: Task, progress: Progress = no_progress) -> SearchResult:
         return attempt.once(samples, regimes.PAIRED)
     if options.shared_features:
         return stiffest(task, samples, lambda: attempt.once(samples, regimes.SHARED))
-    if local_geometry.applies(samples, options):
-        best = attempt.on_shapes(samples)
+    variants = [samples, *_other_normalizations(task, samples)]
+    if local_geometry.applies(samples, options) and not _is_broad(samples):
+        best = attempt.on_shapes(variants)
     else:
-        best = attempt.in_rounds(
-            [samples, *_other_normalizations(task, samples)], _ROUNDS[options.effort]
-        )
+        best = attempt.in_rounds(variants, _ROUNDS[options.effort])
     if is_settled(best, 2) or best.space.whole.spherical or options.effort == "fast":
         return best
     return best if min(options.shares) == 1 or best.final else attempt.without_clusters(best)
@@ -95,19 +94,21 @@ class _Attempts:
             due = due if number == 1 else [at for at in due if results[at] is best] or due[:1]
         return best
 
-    def on_shapes(self, samples: Samples) -> SearchResult:
+    def on_shapes(self, variants: list[Samples]) -> SearchResult:
         """Local geometry goes first on surfaces, where it is the quicker, and otherwise last."""
-        options, space = self.task.options, self._space(samples, regimes.EUCLIDEAN)
+        options, space = self.task.options, self._space(variants[0], regimes.EUCLIDEAN)
         local = cache(partial(local_geometry.LocalGeometry, space, options))
         self.tick()
-        many = min(len(it.rows) for it in samples) >= local_geometry.FEWEST_ON_A_SURFACE
-        surfaces = many and local().on_surfaces
+        surfaces = local_geometry.may_be_surfaces(space.samples) and local().on_surfaces
         if surfaces and (found := local().surfaces()) and is_clear(found):
             return found
-        best = self.in_rounds([samples], _ROUNDS[options.effort])
+        best = self.in_rounds(variants, _ROUNDS[options.effort])
         if is_tight(best) and not surfaces:
             return best
-        starts = [] if best.space.preconditioning.is_white else best.estimates
+        alike = (
+            best.space.samples[0] is space.samples[0] and not best.space.preconditioning.is_white
+        )
+        starts = best.estimates if alike else []
         if surfaces:
             found = None if is_tight(best) else local().surfaces(starts)
             return found or best

@@ -1,4 +1,4 @@
-"""The search for sets in two or three dimensions that may overlap only in part.
+"""The search for sets of few columns that may overlap only in part.
 
 Transport places whole sets, and misses a pose once a quarter of one has no counterpart. Local
 descriptors do not, so `scans` proposes poses from those.
@@ -22,7 +22,9 @@ from cospace_core.alignment.spacing import probes
 from cospace_core.numerics.arrays import Array, dense
 
 # Fewer points than this show no surface.
-FEWEST_ON_A_SURFACE = 400
+_FEWEST_ON_A_SURFACE = 400
+# Past three columns a k-d tree is slow, and past these the search no longer sees every axis.
+_MOST_ROWS_OF_A_TABLE, _MOST_COLUMNS = 3000, 24
 # Under these scores of contact, on surfaces and between items, a pose is not worth having.
 _TOUCHING, _LANDING = 0.02, 0.1
 # An anchor that misses by more than this, squared and over the spread, rules a pose out.
@@ -30,9 +32,14 @@ _MISSED = 0.05
 
 
 def applies(samples: Samples, options: AlignmentOptions) -> bool:
-    widths = {len(sample.mean) for sample in samples}
+    (rows, width), (others, other_width) = (sample.rows.shape for sample in samples)
+    few = width <= 3 or (width <= _MOST_COLUMNS and max(rows, others) <= _MOST_ROWS_OF_A_TABLE)
     general = options.map == "linear" or options.whitening is not None or options.beta
-    return widths in ({2}, {3}) and samples[0].normalize == "none" and not general
+    return few and 1 < width == other_width and samples[0].normalize == "none" and not general
+
+
+def may_be_surfaces(samples: Samples) -> bool:
+    return all(len(it.mean) <= 3 and len(it.rows) >= _FEWEST_ON_A_SURFACE for it in samples)
 
 
 class LocalGeometry:
