@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from benchmarks.data import DataFolder
 from benchmarks.wide.cases import Case
-from benchmarks.wide.families import graphs
+from benchmarks.wide.families import graph_kinds, graphs
 from benchmarks.wide.refit import Rule, Run
 from benchmarks.wide.trial import calibration_error
 from cospace_core.alignment.graphs import assess, verdict
@@ -27,10 +27,10 @@ from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.numerics.arrays import Array
 from cospace_core.solution import no_progress
 
-# A wrong matching has under a quarter right and a good one over half, which bounds the shares.
+# A wrong matching has under a quarter right and a good one over half, which bounds the first.
 _GRIDS = {
-    "expected_share": np.arange(0.25, 0.61, 0.025),
-    "decoy_margin": np.arange(0, 0.31, 0.02),
+    "sure_share": np.arange(0.25, 0.51, 0.025),
+    "decoy_margin": np.arange(0, 0.21, 0.01),
     "rivalled_share": np.arange(0.1, 0.81, 0.05),
     "related_expected_share": np.arange(0.05, 0.41, 0.025),
     "related_kept_edges": np.arange(0.5, 1.01, 0.05),
@@ -39,12 +39,13 @@ _GRIDS = {
 
 @dataclass(frozen=True)
 class Nodes:
-    """One run, and its matched source nodes that are not anchors."""
+    """One run, and its matched source nodes that are not anchors, of `count` that could be."""
 
     run: Run
     predictors: Array
     ceilings: Array
     right: Array
+    count: int
 
     def confidence(self, weights: Array) -> Array:
         return self.ceilings * expit(self.predictors @ weights)
@@ -55,10 +56,10 @@ class Nodes:
 
     def weighted(self, weights: Array) -> Run:
         """The run as it would be with these weights. A pinned one owes little to them."""
-        evidence = self.run.evidence
-        gain = self.confidence(weights).sum() / self.confidence(np.array(assess.WEIGHTS)).sum()
-        share = evidence.expected_share * (1 if evidence.pinned else gain)
-        return replace(self.run, evidence=replace(evidence, expected_share=share))
+        if self.run.evidence.pinned:
+            return self.run
+        shares = assess.expected_shares(self.confidence(weights), self.ceilings, 0, self.count)
+        return replace(self.run, evidence=replace(self.run.evidence, **shares))
 
 
 def solve(case: Case, data: DataFolder, seed: int) -> Nodes:
@@ -72,7 +73,8 @@ def solve(case: Case, data: DataFolder, seed: int) -> Nodes:
     kept = (found.match >= 0) & (found.best.posterior.hints.bonus == 0)
     right = (found.match == trial.partners) & (not trial.symmetric)
     ceilings = assess.ceilings(pair, found.match)
-    return Nodes(run, assess.predictors(found)[kept], ceilings[kept], right[kept])
+    count = min(trial.sizes) - len(pair.anchors.pairs)
+    return Nodes(run, assess.predictors(found)[kept], ceilings[kept], right[kept], count)
 
 
 def report(solved: Sequence[Nodes]) -> None:
@@ -96,10 +98,10 @@ def report(solved: Sequence[Nodes]) -> None:
 
 def main(
     data: Annotated[Path, typer.Argument(help="The folder of real data.")],
-    seeds: Annotated[int, typer.Option(min=1, help="Draws of each case, at 2 minutes each.")] = 2,
+    seeds: Annotated[int, typer.Option(min=1, help="Draws of each case, at 3 minutes each.")] = 2,
 ) -> None:
     """Fit the weights of `graphs/assess.py` and the thresholds of `graphs/verdict.py`."""
-    small = [case for case in graphs.cases() if not case.large]
+    small = [case for case in (*graphs.cases(), *graph_kinds.cases()) if not case.large]
     report([solve(case, DataFolder(data), seed) for seed in range(seeds) for case in small])
 
 

@@ -15,7 +15,9 @@ from cospace_core.data.table import Id, Table
 from cospace_core.numerics.arrays import Array
 
 # A logistic regression on `predictors`. `python -m benchmarks.wide.refit_graphs` fits it.
-WEIGHTS = (-0.82, 0.57, 0.97, 1.55, 1.26, 4.49)
+WEIGHTS = (2.04, 0.59, 0.34, 2.25, 1.27, 1.16, 0.23)
+# A match counts as sure above this probability, apart from its twins.
+_SURE = 0.75
 # Anchors are held to at least this share of their edges, however few the whole matching keeps.
 _LEAST_KEPT = 0.3
 
@@ -32,37 +34,44 @@ class Assessment:
 
 
 def predictors(found: Found) -> Array:
-    """What tells a right match from a wrong one, (n, 6). Each column grows with the odds."""
-    graphs, match = found.best.posterior.graphs, found.match
-    first, second = graphs
+    """What tells a right match from a wrong one, (n, 7). Each column grows with the odds."""
+    (first, second), match = found.best.posterior.graphs, found.match
     share = found.shares[np.arange(len(match)), match.clip(0)]
-    more_edges = kept_edges(*graphs, match) - kept_edges(*graphs, found.decoy.match)
     edges = (first.degrees + second.degrees[match]) / 2
+    kept = (kept_edges(first, second, match) + 0.5) / (edges + 1)
+    # A node that keeps fewer of its edges than the firm ones do may have no counterpart at all.
+    usual = np.average(kept, weights=found.firmness**2 * edges * _free(found) + 1e-9)
     return np.column_stack(
         [
             np.ones(len(match)),
             -np.log(1.05 - found.firmness),
             np.log(0.02 + share),
-            np.full(len(match), np.log(0.1 + max(decoy_margin(found), 0))),
+            np.full(len(match), np.log(0.05 + max(decoy_margin(found), 0))),
             np.mean([run.match == match for run in found.others], axis=0),
-            first.smoothed(more_edges) / (first.smoothed(edges) + 1),
+            np.log(kept / usual),
+            np.arcsinh(found.best.scores - found.decoy.scores),
         ]
     )
 
 
+def _free(found: Found) -> Array:
+    """Whether each node is matched, and not by an anchor."""
+    return np.asarray((found.match >= 0) & (found.best.posterior.hints.bonus == 0))
+
+
 def decoy_margin(found: Found) -> float:
     """The answer's lead over the decoy in nats a node, less what luck gives so few nodes, and
-    over the root of a node's usual score, since the noise in a score grows with that."""
-    free = (found.match >= 0) & (found.best.posterior.hints.bonus == 0)
+    over a node's usual score. Edges are not independent, so luck grows in step with that."""
+    free = _free(found)
     if not free.any():
         return 0.0
     lead = (found.best.total - found.decoy.total) / free.sum() - 4 / np.sqrt(free.sum())
-    return float(lead / np.sqrt(np.abs(found.best.scores[free]).mean() + 1))
+    return float(lead / (np.abs(found.best.scores[free]).mean() + 1))
 
 
 def _rivalled_share(found: Found) -> float:
     """The share of nodes around which the decoy does as well. It then wins at half of them."""
-    free = (found.match >= 0) & (found.best.posterior.hints.bonus == 0)
+    free = _free(found)
     leads = found.best.posterior.graphs[0].smoothed(found.best.scores - found.decoy.scores)[free]
     return float(min(1 - np.sign(leads.round(6)).mean(), 1)) if free.any() else 0.0
 
@@ -72,6 +81,17 @@ def ceilings(pair: GraphPair, match: Array) -> Array:
     sides = zip(pair.adjacency, pair.attributes or (None, None), pair.anchors.pairs.T, strict=True)
     first, second = (look_alikes(*side) for side in sides)
     return np.asarray((match >= 0) / np.maximum(first, second[match]))
+
+
+def expected_shares(
+    confidence: Array, ceiling: Array, given: int, comparable: float
+) -> dict[str, float]:
+    """Of the `comparable` nodes that were not `given`: how many are right, and right and sure."""
+    counts = {"expected_share": confidence, "sure_share": confidence[confidence > _SURE * ceiling]}
+    return {
+        name: float(np.clip((counted.sum() - given) / (comparable - given), 0, 1))
+        for name, counted in counts.items()
+    }
 
 
 def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
@@ -93,7 +113,7 @@ def assess(pair: GraphPair, found: Found, comparable: float) -> Assessment:
     given = trusted.sum() if 2 * trusted.sum() <= comparable else 0
     decoy_kept = kept_edges(*graphs, found.decoy.match).sum()
     evidence = Evidence(
-        expected_share=float(min((confidence.sum() - given) / (comparable - given), 1)),
+        **expected_shares(confidence, ceiling, given, comparable),
         kept_edges=kept_share,
         decoy_kept_edges=float(kept_share * decoy_kept / max(kept.sum(), 1)),
         chance_kept_edges=max(len(edges.ends) / edges.size**2 for edges in graphs),

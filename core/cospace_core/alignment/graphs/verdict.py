@@ -19,9 +19,11 @@ class Evidence:
     """What was measured. The decoy is the best matching that shares no pair with the answer.
 
     expected_share: of the nodes that could have a counterpart, how many are expected to be right.
+    sure_share: the same, counting only sure matches. Many long shots add up to nothing where
+        those nodes have no counterpart.
     kept_edges: the share of the smaller graph's edges that the answer keeps; likewise the decoy,
         and a random matching.
-    decoy_margin: the answer's lead over the decoy in log-likelihood, in units of its noise.
+    decoy_margin: the answer's lead over the decoy, as a share of its log-likelihood ratio.
     rivalled_share: of the nodes, how many lie in parts on which the decoy does as well.
     symmetric_share: how many have a twin that no edge tells them from.
     rejected_anchors: the share of anchors that the edges contradict.
@@ -29,6 +31,7 @@ class Evidence:
     """
 
     expected_share: float
+    sure_share: float
     kept_edges: float
     decoy_kept_edges: float
     chance_kept_edges: float
@@ -43,10 +46,10 @@ class Evidence:
 class Thresholds:
     """The fitted numbers. Those that begin with `related` part `unreliable` from `ambiguous`."""
 
-    expected_share: float = 0.4
-    decoy_margin: float = 0.16
-    rivalled_share: float = 0.6
-    related_expected_share: float = 0.125
+    sure_share: float = 0.3
+    decoy_margin: float = 0.07
+    rivalled_share: float = 0.65
+    related_expected_share: float = 0.325
     related_kept_edges: float = 0.85
 
 
@@ -95,9 +98,9 @@ class Finding(Enum):
 
 
 def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
-    """A matching must beat its decoy, overall and in most places, and be expected to be right.
+    """A matching must beat its decoy, overall and in most places, and be sure of enough nodes.
 
-    >>> judge(Evidence(0.5, 0.98, 0.97, 0.05, decoy_margin=0.0, rivalled_share=0.9)).name
+    >>> judge(Evidence(0.5, 0.4, 0.98, 0.97, 0.05, decoy_margin=0.0, rivalled_share=0.9)).name
     'RIVALLED'
     """
     related = evidence.expected_share >= bounds.related_expected_share
@@ -109,7 +112,7 @@ def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
         evidence.decoy_margin > bounds.decoy_margin
         and evidence.rivalled_share < bounds.rivalled_share
     )
-    if leads and evidence.expected_share >= bounds.expected_share:
+    if leads and evidence.sure_share >= bounds.sure_share:
         return Finding.CLEAR
     if related:
         return Finding.PARTLY if leads else Finding.RIVALLED
