@@ -84,6 +84,15 @@ def test_a_rewiring_that_keeps_the_degrees_is_unreliable():
     assert match(1.0 * first, 1.0 * second).report.quality.verdict == "unreliable"
 
 
+def test_a_common_core_does_not_vouch_for_the_nodes_that_grew_apart():
+    rng = np.random.default_rng(0)
+    core, later = rng.integers(120, size=(600, 2)), np.repeat(np.arange(120, 600), 2)
+    sides = [np.vstack([core, np.column_stack([later, rng.integers(later)])]) for _ in range(2)]
+    solution = match(1.0 * sides[0], 1.0 * sides[1])
+    assert np.mean(solution.arrays["source.match"][:120] == np.arange(120)) > 0.95
+    assert solution.report.quality.verdict == "ambiguous"
+
+
 def test_twins_get_half_the_confidence():
     graph = GRAPH.copy()
     graph[1], graph[:, 1] = graph[0], graph[:, 0]
