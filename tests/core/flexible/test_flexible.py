@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from cospace_core.alignment.align import align
 from cospace_core.alignment.flexible.bend import bend
+from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.data.table import Table
 from cospace_core.model.fitted import Model, fit_view
 from cospace_core.model.maps import ViewMap
@@ -79,3 +81,20 @@ def test_many_pairs_of_embeddings_get_a_forecast_and_a_bent_way_back():
     assert solution.report.dimension == view.embedding.shape[1]
     np.testing.assert_allclose(transform(solution.model, "source", old), view.embedding, atol=1e-4)
     assert solution.model.views["target"].inverse_residual is not None
+
+
+@pytest.mark.parametrize(("kind", "steps"), [("flexible", 9), ("auto", 3)])
+def test_progress_goes_on_after_the_linear_map(kind, steps):
+    old, new = (Table(rows[:300]) for rows in old_and_new(bend=2, columns=(96, 128), axes=60))
+    pairs, heard = Table(np.c_[:300, :300].astype(float)), []
+    align(old, new, AlignmentOptions(map=kind), pairs, lambda _, fraction: heard.append(fraction))
+    assert heard == sorted(heard)
+    assert len({it for it in heard if 0.725 < it < 0.85}) == steps
+
+
+def test_a_kind_that_one_side_lacks_is_not_folded_onto_the_kind_beside_it():
+    rng, line = np.random.default_rng(0), np.eye(10)[0]
+    source, target = rng.normal(size=(2, 400, 10)) + [[[0.0]], [[0.3]]] * (1 - line)
+    source[200:] += 3.5 * line
+    moved = bent(source=source, target=target)["source"].embedding
+    assert moved[200:, 0].mean() - moved[:200, 0].mean() > 3.2

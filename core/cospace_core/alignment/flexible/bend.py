@@ -1,6 +1,6 @@
 """From a linear model to one whose views bend onto each other, there and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -23,17 +23,20 @@ def bend(
     pairs: Mapping[tuple[str, str], Array],
     rows: Mapping[str, Array] | None = None,
     seed: int = 0,
+    done: Callable[[float], None] = lambda _: None,
 ) -> Model:
     """One view stays, and each other bends onto those before it, where held-out rows gain by it.
 
     `pairs[a, b]` (p, 2) holds known pairs of rows of a and b. Only the `rows` of a view teach, if
-    it has an entry. With two views, the second is the one that stays.
+    it has an entry. With two views, the second is the one that stays. `done` hears what share of
+    the work is.
     """
     views = dict(model.views)
     taught = {name: np.arange(len(view.embedding)) for name, view in views.items()}
     taught.update(rows or {})
     order = _most_central_first(views)
     for place, name in enumerate(order[1:], 1):
+        done((place - 1) / (len(order) - 1))
         if (view := views[name]).map.is_absent:
             continue
         x = view.embedding[taught[name]]

@@ -88,8 +88,7 @@ class _Problem:
         return unit_rows(moved) if self.unit else moved
 
     def solve(self, stiffness: Stiffness, pairing: PairRows = mutual_neighbors) -> Residual:
-        bumps, at = Bumps(self.x, stiffness.width, self.unit), self.start
-        tied = self.tied
+        bumps, at, tied = Bumps(self.x, stiffness.width, self.unit), self.start, self.tied
         moves, weights = np.zeros(self.x.shape), np.ones(len(self.x))
         for k in stiffness.neighbors:
             if self.free.any() and not tied.all():
@@ -188,6 +187,8 @@ def _as_populations(whole: _Problem, problem: _Problem, tested: Array) -> Iterat
     if not (whole.tied.any() or _lie_apart(whole.x, whole.y)):
         return
     guided, steps = not problem.free.any() or whole.tied.sum() >= _FEWEST_ROWS, _FOR_POPULATIONS
+    if not guided and (tested & problem.free).sum() < 3:
+        return
     x, y = problem.x[problem.free][:_COARSE_ROWS], problem.y[:_COARSE_ROWS]
     if not guided and (line := make_up_line(x + offsets(x, y).mean(axis=0), y)) is not None:
         problem, steps = replace(problem, barred=line), _FOR_UNEQUAL
@@ -225,9 +226,8 @@ def _as_shapes(whole: _Problem, supported: _Problem, tested: Array) -> list[_Tri
     ):
         coarse = problem.some(slice(_COARSE_ROWS), _COARSE_ROWS)
         stiffness = Stiffness(width, 0.02, _annealed(min(len(coarse.x), len(coarse.y)) / 5, 16))
-        starts.append(
-            (replace(problem, start=problem.moved(coarse.solve(stiffness, pairing))), bar)
-        )
+        start = problem.moved(coarse.solve(stiffness, pairing))
+        starts.append((replace(problem, start=start), bar))
     # The coarse start is right to within about one of its own points.
     narrowing = _annealed(3 * len(whole.x) / _COARSE_ROWS, 6) + [1] * 3
 

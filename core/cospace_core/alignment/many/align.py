@@ -37,8 +37,8 @@ def align_many(sets: Sets, progress: Progress = no_progress) -> Solution[Alignme
     maps = tree.composed(sets, {tree.root: tree.best_link(tree.root).maps[tree.root]})
     closed = cycles(sets, tree, links, partial(rank_error, sets, maps))
     maps, history = _refined(sets, tree, closed, maps, progress)
-    progress("couple", 0.9)
-    placed = _placed(sets, tree, maps)
+    placed = _placed(sets, tree, maps, progress)
+    progress("couple", 0.95)
     points = [rows / placed.unit for rows in placed.points]
     matches = [
         correspond(
@@ -65,7 +65,7 @@ def _refined(
     return tree.composed(sets, members), history
 
 
-def _placed(sets: Sets, tree: Tree, maps: Mapping[int, ViewMap]) -> Placed:
+def _placed(sets: Sets, tree: Tree, maps: Mapping[int, ViewMap], progress: Progress) -> Placed:
     whole, options = [maps[view] for view in range(len(maps))], sets.options
     narrow = max(table.columns for table in sets.tables) <= DOUBLE_PRECISION_COLUMNS
     dtype, rank = np.float64 if narrow else np.float32, whole[0].projection.shape[1]
@@ -75,7 +75,7 @@ def _placed(sets: Sets, tree: Tree, maps: Mapping[int, ViewMap]) -> Placed:
         views[name] = fit_view(shown, table, shown.apply(table.values, dtype))
     model = Model("alignment", views, whole[0].unit_embedding and dimension >= FEW_AXES)
     if options.map == "flexible":
-        model = _bent(sets, tree, model)
+        model = _bent(sets, tree, model, progress)
     points = [view.embedding for view in model.views.values()]
     if dimension < rank and options.map != "flexible":
         points = [
@@ -86,7 +86,7 @@ def _placed(sets: Sets, tree: Tree, maps: Mapping[int, ViewMap]) -> Placed:
     return Placed(model, whole, points, unit)
 
 
-def _bent(sets: Sets, tree: Tree, model: Model) -> Model:
+def _bent(sets: Sets, tree: Tree, model: Model, progress: Progress) -> Model:
     names = {view: sets.names[view] for view in tree.members}
     known = {
         (names[a], names[b]): pairs
@@ -95,5 +95,7 @@ def _bent(sets: Sets, tree: Tree, model: Model) -> Model:
     }
     rows = {name: sets.tables[view].weighted_rows() for view, name in names.items()}
     members = replace(model, views={name: model.views[name] for name in names.values()})
-    bent = bend(members, known, rows, sets.options.seed)
+    bent = bend(
+        members, known, rows, sets.options.seed, lambda done: progress("refine", 0.9 + 0.05 * done)
+    )
     return replace(model, views={**model.views, **bent.views})

@@ -4,8 +4,10 @@ The common space keeps its shape, since that was chosen for matching. What chang
 way back, which becomes a regression from the other view's rows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import count
+from threading import Lock
 
 import numpy as np
 
@@ -52,21 +54,35 @@ def can_migrate(tables: Mapping[str, Table], pairs: Array) -> bool:
 
 
 def migrate(
-    model: Model, tables: Mapping[str, Table], pairs: Array, flexible: bool, seed: int = 0
+    model: Model,
+    tables: Mapping[str, Table],
+    pairs: Array,
+    flexible: bool,
+    seed: int = 0,
+    done: Callable[[float], None] = lambda _: None,
 ) -> Migration:
     """`pairs` (n, 2) holds rows of the model's first and second view that are the same item.
 
-    Both views must have `unit_embedding`.
+    Both views must have `unit_embedding`. `done` hears what share of the work is.
     """
+    steps, lock = count(1), Lock()
+
+    def tick() -> None:
+        with lock:
+            done(next(steps) / (10 if flexible else 4))
+
     spaces = parallel_map(
         lambda name: PrincipalView.of(model.views[name], dense(tables[name].values)), model.views
     )
     priors = _priors(spaces[0], spaces[1], pairs)
+    tick()
     pairs = _one_to_one(pairs, np.random.default_rng(seed))
     held = min(len(pairs) // 5, _MOST_QUERIES)
     forward = Direction(spaces[0], spaces[1], pairs[:, 0], pairs[:, 1], held, priors[0])
     backward = Direction(spaces[1], spaces[0], pairs[:, 1], pairs[:, 0], held, priors[1])
-    (settings, there), (_, back) = parallel_map(lambda d: _fit(d, flexible), (forward, backward))
+    (settings, there), (_, back) = parallel_map(
+        lambda d: _fit(d, flexible, tick), (forward, backward)
+    )
     report = forecast(forward, backward, (there, back), settings, flexible)
     views = dict(zip(model.views, _views(spaces, (there, back)), strict=True))
     return Migration(replace(model, views=views), report, _neighbor_recall(forward, there))
@@ -97,18 +113,24 @@ def _priors(
     return left @ right, (left @ right).T
 
 
-def _fit(problem: Direction, flexible: bool) -> tuple[Hyperparameters, Regression]:
+def _fit(
+    problem: Direction, flexible: bool, tick: Callable[[], None]
+) -> tuple[Hyperparameters, Regression]:
     """The flexible map only where it beats the linear one."""
     settings = choose_settings(problem, flexible=False)
     line = problem.linear(settings)
+    tick()
     if not flexible:
         return settings, calibrated(problem, line)
     bent_settings = choose_settings(problem, flexible=True)
+    tick()
     bent = problem.flexible(bent_settings)
-    count = len(bent.predicted)
-    errors = [np.sum((fit.predicted[-count:] - problem.y[-count:]) ** 2) for fit in (line, bent)]
-    line, bent, same = calibrated(problem, line), calibrated(problem, bent), problem.last(count)
-    gain = same.recalls(bent) - same.recalls(line.last(count))
+    tick()
+    tested = len(bent.predicted)
+    errors = [np.sum((fit.predicted[-tested:] - problem.y[-tested:]) ** 2) for fit in (line, bent)]
+    line, bent, same = calibrated(problem, line), calibrated(problem, bent), problem.last(tested)
+    tick()
+    gain = same.recalls(bent) - same.recalls(line.last(tested))
     # Where the queries are too few to tell the maps apart, the errors of all pairs can.
     bar = standard_error(gain) * (-1 if errors[1] < _CLOSER * errors[0] else 1)
     return (bent_settings, bent) if gain.mean() > bar else (settings, line)

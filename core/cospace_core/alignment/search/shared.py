@@ -53,12 +53,12 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
     space = replace(whole, source=first, target=second)
     problem = space.evaluation
     unchanged = _unchanged(space, factor)
-    best, least = unchanged, misfit(problem, unchanged)
+    best, least = unchanged, _misfit(problem, unchanged)
     after, shifted = least, unchanged
     # From afar, mutual neighbours are only the ends that face each other, so centring is tried too.
     centred = replace(unchanged, shift=0 * unchanged.shift)
     for start, bar in ((unchanged, _MIXED), (centred, _CLOSE)):
-        if least > bar and (left := misfit(problem, found := _shifted(problem, start))) < after:
+        if least > bar and (left := _misfit(problem, found := _shifted(problem, start))) < after:
             if _gains(after, left) and (start is unchanged or left < _CLOSE):
                 least, best = left, _safer(problem, unchanged, found, left)
             after, shifted = left, found
@@ -67,7 +67,7 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
         moves = turned.residuals(problem.x, shifted.move(problem.x))
         # A rotation is learnt as if the make-up were equal, so all of both sides must then mix.
         near = np.median(moves) < _FURTHEST and free.measures.knn_ratio <= _MIXED
-        if near and misfit(problem, turned) < min(_CLOSE, after**_LEFT):
+        if near and _misfit(problem, turned) < min(_CLOSE, after**_LEFT):
             return replace(free, measures=replace(free.measures, move=float(moves.mean() ** 0.5)))
     scorer = Scorer(space)
     measures = measure(scorer, candidate := scorer.score(best))
@@ -91,7 +91,7 @@ def _safer(problem: Problem, unchanged: Estimate, shifted: Estimate, left: float
     if line is None or len(problem.anchors[0]):
         return shifted
     across = replace(shifted, shift=shifted.shift - (shifted.shift - unchanged.shift) @ line * line)
-    rest = misfit(problem, across)
+    rest = _misfit(problem, across)
     return shifted if rest > _CLOSE and _gains(rest, left) else across
 
 
@@ -128,7 +128,7 @@ def _known_axes(samples: Samples) -> int | None:
     return known if noisy else None
 
 
-def misfit(problem: Problem, estimate: Estimate) -> float:
+def _misfit(problem: Problem, estimate: Estimate) -> float:
     """The median k-NN distance ratio of the side that is better covered, or that of the anchors.
 
     Each row's distances to the other side are set against those of its nearest row there.
