@@ -228,6 +228,9 @@ def _as_shapes(whole: _Problem, supported: _Problem, tested: Array) -> list[_Tri
         stiffness = Stiffness(width, 0.02, _annealed(min(len(coarse.x), len(coarse.y)) / 5, 16))
         start = problem.moved(coarse.solve(stiffness, pairing))
         starts.append((replace(problem, start=start), bar))
+    # The first wins a tie. Where every row has support, that is the plan, which strands none.
+    if supported.free.all() and len(supported.y) == len(whole.y):
+        starts.reverse()
     # The coarse start is right to within about one of its own points.
     narrowing = _annealed(3 * len(whole.x) / _COARSE_ROWS, 6) + [1] * 3
 
