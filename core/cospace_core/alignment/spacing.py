@@ -8,9 +8,9 @@ from cospace_core.numerics.arrays import Array, thinned
 from cospace_core.numerics.index import Index
 from cospace_core.numerics.parallel import blocks
 
-_PROBES = 400
-# In a set of this many values, a median takes fewer probes.
-_LARGE = 500_000
+_PROBES, _FEWEST_PROBES = 400, 128
+# This many multiplications take a hundredth of a second.
+_PRODUCTS = 3 * 10**8
 NEIGHBORS = 10
 # Sets that spread over more directions than this are broad: all their distances are much alike.
 BROAD_FROM = 20.0
@@ -49,8 +49,10 @@ def gaps_to(queries: Array, corpus: Array | Index) -> Array:
     return distances_to(queries, corpus)[1][:, 0]
 
 
-def probes(points: Array) -> Array:
-    return thinned(points, _PROBES)
+def probes(points: Array, corpus: Array | None = None) -> Array:
+    """Some rows to measure: fewer, if each is to be compared with a large `corpus`."""
+    affordable = _PROBES if corpus is None else _PRODUCTS // corpus.size
+    return thinned(points, int(np.clip(affordable, _FEWEST_PROBES, _PROBES)))
 
 
 def distinct_rows(points: Array) -> Array:
@@ -115,13 +117,13 @@ def natural_epsilon(squares: Array) -> float:
 
 
 def epsilon_between(x: Array, y: Array) -> float:
-    return natural_epsilon(across(x, y, _PROBES if x.size < _LARGE else _PROBES // 4))
+    return natural_epsilon(across(x, y))
 
 
-def across(x: Array, y: Array, count: int = _PROBES) -> Array:
+def across(x: Array, y: Array) -> Array:
     """Squared distances (n, 10) from some rows of the smaller set to the larger one's nearest."""
     few, many = sorted((x, y), key=len)
-    return distances_to(thinned(few, count), many, NEIGHBORS)[1]
+    return distances_to(probes(few, many), many, NEIGHBORS)[1]
 
 
 def mean_cost(x: Array, y: Array) -> float:

@@ -57,8 +57,9 @@ def reach_of(x: Array, y: Array) -> Reach:
     """
     few, many = sorted(map(without_copies, (x, y)), key=len)
     index = Index(many)
-    within = np.sqrt(distances_to(probes(many), index, 2)[1][:, -1])
-    between, near = np.sqrt(gaps_to(probes(few), index)), _LANDED * float(np.median(within))
+    own, others = (probes(it, many) for it in (many, few))
+    within = np.sqrt(distances_to(own, index, 2)[1][:, -1])
+    between, near = np.sqrt(gaps_to(others, index)), _LANDED * float(np.median(within))
     wide = _wide_reach(y, between), _wide_reach(x, between)
     if (between < near).mean() < (within < near).mean() + _EXCESS_LANDED:
         return Reach(*wide, False)

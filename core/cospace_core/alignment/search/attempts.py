@@ -23,7 +23,7 @@ from cospace_core.alignment.space import SearchSpace
 from cospace_core.alignment.spacing import BROAD_FROM, probes
 from cospace_core.alignment.task import Task
 from cospace_core.errors import InputError
-from cospace_core.numerics.arrays import participation_ratio
+from cospace_core.numerics.arrays import Matrix, dense, participation_ratio
 from cospace_core.solution import Progress, no_progress
 
 # Whitening needs this many rows a column, and leaves a search little chance past these columns.
@@ -33,6 +33,8 @@ _ROUNDS = {"fast": 2, "auto": 3, "thorough": 15}
 _UNEVEN_SPREADS = 10.0
 # Float32 cannot lay sets of more unequal size over each other.
 _MOST_UNEQUAL = 1000.0
+# So many rows from each end of a table show whether its order means anything.
+_ENDS = 250
 
 
 def search(task: Task, progress: Progress = no_progress) -> SearchResult:
@@ -176,7 +178,15 @@ def _is_broad(samples: Samples) -> bool:
 def _may_be_vocabularies(task: Task) -> bool:
     """A long vocabulary is in order of frequency, and only its head is worth learning from."""
     long = any(table.rows > sample_size(table.columns) for table in task.tables)
-    return long and all(it.weights is None and it.columns >= BROAD_FROM for it in task.tables)
+    plain = all(it.weights is None and it.columns >= BROAD_FROM for it in task.tables)
+    return long and plain and any(_is_in_order(table.values) for table in task.tables)
+
+
+def _is_in_order(values: Matrix) -> bool:
+    """Whether the mean of the first rows is further from that of the last than chance allows."""
+    head, tail = (dense(values[end]).astype(float) for end in (np.s_[:_ENDS], np.s_[-_ENDS:]))
+    chance = head.var(axis=0) / len(head) + tail.var(axis=0) / len(tail)
+    return bool(np.square(head.mean(axis=0) - tail.mean(axis=0)).sum() > 2 * chance.sum())
 
 
 def _other_normalizations(task: Task, samples: Samples) -> Iterator[Samples]:

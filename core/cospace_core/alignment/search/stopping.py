@@ -66,4 +66,4 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
     closer &= new.z_score > old.z_score or not later.space.preconditioning.is_white
     coincides = new.knn_ratio <= _COINCIDING and later.estimate.cost <= _MOST_COST
     clearer = is_clear(later, times=2) and (closer or not is_clear(earlier))
-    return later if (closer and coincides or clearer) and not _sees_little(later) else earlier
+    return later if ((closer and coincides) or clearer) and not _sees_little(later) else earlier
