@@ -17,7 +17,8 @@ from benchmarks.peers import PeerRun
 from benchmarks.problems.synthetic import World
 from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.index import mutual_nearest
-from cospace_core.numerics.neighbors import nearest, top_products
+from cospace_core.numerics.neighbors import nearest
+from cospace_core.numerics.tiles import top_products
 from cospace_core.transport.dense import sinkhorn
 from cospace_core.transport.problem import Marginals
 from cospace_core.transport.rough import RoughSinkhorn

@@ -14,7 +14,7 @@ from benchmarks.bench import Bench, Task, timed
 from benchmarks.figure import Figure, Peer
 from cospace_client import Result
 from cospace_core.numerics.arrays import Array, padded, unit_rows
-from cospace_core.numerics.neighbors import top_products
+from cospace_core.numerics.tiles import top_products
 
 # The old and the new model, the rows of the index, and those of the queries.
 _CORPORA = {

@@ -11,7 +11,7 @@ import numpy as np
 import typer
 
 from benchmarks.wide import runs
-from benchmarks.wide.families import bundled
+from benchmarks.wide.families import r_tables
 from cospace_core.alignment.assess.verdict import FITTED, Evidence, judge
 from cospace_core.numerics.arrays import Array
 
@@ -20,7 +20,9 @@ _GRIDS = {
     "related_z_score": np.arange(2, 3.1, 0.25),
     "related_explained": np.arange(0.1, 0.51, 0.025),
     "related_knn_ratio": np.arange(1.2, 1.71, 0.05),
-    "sample_strength": np.arange(20, 60.1, 2),
+    "sample_explained": np.arange(0.8, 1.21, 0.025),
+    "sample_z_score": np.arange(10, 20.1, 1),
+    "unchallenged_z_score": np.arange(15, 30.1, 1),
     "sample_margin": np.arange(5, 20.1, 0.5),
     "sample_knn_ratio": np.arange(1.04, 1.21, 0.01),
     "chamfer": np.arange(0.1, 0.71, 0.05),
@@ -59,7 +61,7 @@ def load(paths: Sequence[Path]) -> list[Run]:
         Run(it["name"], it["family"], it["grade"], Evidence(**it["evidence"]))
         for it in outcomes
         if "chamfer" in it.get("evidence", {}) and set(it["evidence"]) <= names
-        if "/many" not in it["name"] and it["family"] not in bundled.FAMILIES
+        if "/many" not in it["name"] and it["family"] not in r_tables.UNSEEN
     ]
 
 

@@ -1,4 +1,4 @@
-"""Real data that comes with scikit-learn and matplotlib. No threshold was fitted to it."""
+"""Real data that comes with scikit-learn and matplotlib."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -16,11 +16,6 @@ from benchmarks.wide.draws import Rng
 from benchmarks.wide.trial import Trial
 from benchmarks.wide.truths import Pose
 from cospace_core.numerics.arrays import Array
-
-FAMILIES = (
-    *("tumours", "wines", "terrain", "photographs", "brain_slice", "diabetes"),
-    *("irises", "handwriting"),
-)
 
 
 def _standardized(name: str) -> tuple[Array, Array]:

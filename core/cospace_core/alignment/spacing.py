@@ -14,6 +14,8 @@ _PRODUCTS = 3 * 10**8
 NEIGHBORS = 10
 # Sets that spread over more directions than this are broad: all their distances are much alike.
 BROAD_FROM = 20.0
+# Under this many, any two sets of like skew can be laid over each other.
+FEWEST_DIRECTIONS = 1.2
 # The furthest rows, such as a protein's loose tail, say little about a fit.
 _KEPT = 0.9
 # So a side with more than this share in place counts as whole.

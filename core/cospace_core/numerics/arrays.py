@@ -25,6 +25,13 @@ def taken(rows: Array, index: Array) -> Array:
     return rows if whole else rows[index]
 
 
+def read_only(rows: Array) -> Array:
+    """Contiguous, read-only, and float32 or float64, so that few kernels need compiling."""
+    rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else float).view()
+    rows.flags.writeable = False
+    return rows
+
+
 def padded(values: Array, shape: tuple[int, ...]) -> Array:
     """A float32 copy of this shape: cut where the values are longer, and 0 where shorter."""
     copy = np.zeros(shape, np.float32)

@@ -10,9 +10,9 @@ import numpy as np
 
 from cospace_core.numerics.arrays import Array, squared_lengths, thinned
 from cospace_core.numerics.clustering import k_means
-from cospace_core.numerics.neighbors import Neighbors, top_products
+from cospace_core.numerics.neighbors import Neighbors
 from cospace_core.numerics.parallel import blocks, parallel_map
-from cospace_core.numerics.tiles import Tiles
+from cospace_core.numerics.tiles import TILE_COLUMNS, Tiles, top_products
 
 # A rough pass compares a row with at least this many others, on this many axes. For fewer rows
 # than fill its budget of multiplications, which is about 3 s, it takes more of both.
@@ -21,7 +21,6 @@ _AXES = 128
 _BUDGET = 1.5e11
 # Each set is cut in this many parts, so up to this many cores never write to the same rows.
 _PARTS, _PAIRS_FOR_PARTS = 8, 1 << 24
-_TILE_COLUMNS = 1024
 # Clusters need not be the best ones: a few rounds on this many rows for each will do.
 _ROWS_A_CLUSTER, _ROUNDS = 30, 5
 
@@ -66,7 +65,7 @@ def _all_pairs(x: Array, y: Array, parts: int) -> Schedule:
     firsts, seconds = (np.array_split(np.arange(len(rows)), parts) for rows in (x, y))
 
     def tiles(first: int, second: int) -> Iterator[tuple[Array, Array]]:
-        for block in blocks(len(seconds[second]), _TILE_COLUMNS):
+        for block in blocks(len(seconds[second]), TILE_COLUMNS):
             yield firsts[first], seconds[second][block]
 
     return tiles
@@ -75,8 +74,7 @@ def _all_pairs(x: Array, y: Array, parts: int) -> Schedule:
 def _near_clusters(x: Array, y: Array, parts: int, share: float) -> list[Schedule]:
     """A row's own cluster goes first, so that little from the others displaces its finds."""
     centres, members = _clusters(y)
-    probes = int(np.ceil(len(centres) * share))
-    probed = top_products(x, centres, probes, -squared_lengths(centres) / 2).indices
+    probed = _nearest_centres(x, centres, int(np.ceil(len(centres) * share)))
     cuts = blocks(len(x), -(-len(x) // parts))
 
     def visiting(visits: Array) -> Schedule:
@@ -96,10 +94,13 @@ def _clusters(corpus: Array) -> tuple[Array, list[Array]]:
     count = int(np.sqrt(len(corpus)))
     sample = corpus[np.random.default_rng(0).permutation(len(corpus))[: _ROWS_A_CLUSTER * count]]
     centres, _ = k_means(sample, np.ones(len(sample)), sample[:count], _ROUNDS)
-    homes = top_products(corpus, centres, 1, -squared_lengths(centres) / 2).indices[:, 0]
-    members = _groups(homes, len(centres))
+    members = _groups(_nearest_centres(corpus, centres, 1)[:, 0], len(centres))
     used = [cluster for cluster, rows in enumerate(members) if len(rows)]
     return centres[used], [members[cluster] for cluster in used]
+
+
+def _nearest_centres(rows: Array, centres: Array, count: int) -> Array:
+    return top_products(rows, centres, count, -squared_lengths(centres) / 2, rough=True).indices
 
 
 def _groups(labels: Array, count: int) -> list[Array]:

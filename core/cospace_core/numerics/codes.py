@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, read_only
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map
 
@@ -31,8 +31,7 @@ class Codes(NamedTuple):
     @classmethod
     def of(cls, rows: Array) -> "Codes":
         codes = cls(np.empty(rows.shape, np.int8), *np.empty((3, len(rows)), np.float32))
-        rows = np.ascontiguousarray(rows, np.float32).view()
-        rows.flags.writeable = False
+        rows = read_only(rows)
         parts = blocks(len(rows), max(_BLOCK_VALUES // rows.shape[1], 1))
         parallel_map(lambda part: _encode(rows[part], *(it[part] for it in codes)), parts)
         return codes

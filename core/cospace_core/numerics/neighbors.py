@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, squared_lengths, thinned
+from cospace_core.numerics.arrays import Array, read_only, squared_lengths, thinned
 from cospace_core.numerics.codes import Codes
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map
@@ -18,6 +18,7 @@ from cospace_core.numerics.parallel import blocks, parallel_map
 _QUERY_BLOCK = 512
 _CORPUS_BLOCK = 2048
 _STRIDE = 64
+_VALUES_A_LINE = 16
 _WORTH_SHARING = 1 << 27
 # Work can be stopped between blocks, and this many multiplications take a tenth of a second.
 _LONGEST_BLOCK = 1 << 32
@@ -36,31 +37,11 @@ class Neighbors(NamedTuple):
     scores: Array
 
 
-def top_products(queries: Array, corpus: Array, k: int, bonus: Array | None = None) -> Neighbors:
-    """The k rows j with the highest `query . corpus[j] + bonus[j]`. Ties go to the first row."""
-    queries, corpus = np.asarray(queries, np.float32), np.asarray(corpus, np.float32)
-    offsets = np.zeros(len(corpus), np.float32) if bonus is None else bonus.astype(np.float32)
-    found = no_neighbors(len(queries), min(k, len(corpus)))
-    rows, columns = np.arange(len(queries)), np.arange(len(corpus))
-
-    def search(block: slice) -> None:
-        for part in blocks(len(corpus), _CORPUS_BLOCK):
-            products = queries[block] @ corpus[part].T
-            keep_best(products, offsets[part], rows[block], columns[part], *found)
-
-    parallel_map(search, _query_blocks(len(queries), corpus.size))
-    return found
-
-
 def _query_blocks(queries: int, corpus_values: int) -> list[slice]:
     # Even a few hundred queries are worth two cores, against a large corpus.
     halves = queries * corpus_values >= _WORTH_SHARING
     size = min(_QUERY_BLOCK, -(-queries // 2)) if halves else _QUERY_BLOCK
     return blocks(queries, min(size, max(_LONGEST_BLOCK // max(corpus_values, 1), 128)))
-
-
-def no_neighbors(count: int, k: int) -> Neighbors:
-    return Neighbors(np.zeros((count, k), np.int64), np.full((count, k), -np.inf, np.float32))
 
 
 def nearest(queries: Array, corpus: Array, k: int) -> Neighbors:
@@ -80,7 +61,7 @@ class Screen:
     """
 
     def __init__(self, corpus: Array, discounts: Array | None = None) -> None:
-        self.corpus = corpus = _floats(corpus)
+        self.corpus = corpus = read_only(corpus)
         self.discounts = np.zeros(len(corpus)) if discounts is None else discounts.astype(float)
         self.searches = 0
         self.slack = (corpus.shape[1] + 16) * 2.0**-23
@@ -102,7 +83,7 @@ class Screen:
 
     def nearest(self, queries: Array, k: int) -> Neighbors:
         """Scores are `discounts[j] - |q - y_j|^2`. Ties go to the first row."""
-        queries, shape = _floats(queries), (len(queries), min(k, len(self.corpus)))
+        queries, shape = read_only(queries), (len(queries), min(k, len(self.corpus)))
         found = Neighbors(np.zeros(shape, np.int64), np.full(shape, -np.inf))
         coded = len(queries) <= _FEW_QUERIES and self.searches > 0 and self.rows.size > _MANY_VALUES
         self.searches += 1
@@ -122,7 +103,7 @@ class Screen:
 
     def ranks(self, queries: Array, partners: Array) -> Array:
         """How many rows are closer to each query than its partner; a tie counts half."""
-        queries = _floats(queries)
+        queries = read_only(queries)
         bars = squared_distances(queries, self.corpus, partners[:, None])[:, 0]
         counts = np.full(len(queries), -0.5)  # The partner ties with itself.
         margins = (self.slack * self.squares).astype(np.float32)
@@ -165,7 +146,7 @@ class Screen:
 
 def squared_distances(queries: Array, corpus: Array, indices: Array) -> Array:
     """`|queries[i] - corpus[indices[i, j]]|^2`, from the differences, in float64."""
-    corpus, squares = _floats(corpus), np.empty(indices.shape)
+    corpus, squares = read_only(corpus), np.empty(indices.shape)
 
     def measure(block: slice) -> None:
         wanted = np.ascontiguousarray(indices[block], np.int64)
@@ -183,13 +164,6 @@ def load_kernels() -> None:
         screen.codes.ceilings(screen.prepare(rows)[0][0])
 
 
-def _floats(rows: Array) -> Array:
-    """Contiguous, read-only, and float32 or float64, so that few kernels need compiling."""
-    rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else float).view()
-    rows.flags.writeable = False
-    return rows
-
-
 @kernel
 def _square(query: Array, corpus: Array, row: int) -> float:
     total = 0.0
@@ -201,6 +175,9 @@ def _square(query: Array, corpus: Array, row: int) -> float:
 @kernel
 def _measure(queries: Array, corpus: Array, indices: Array, squares: Array) -> None:
     for i in range(indices.shape[0]):
+        # Touching all of a query's rows first lets their waits for memory overlap.
+        for j in range(indices.shape[1]):
+            squares[i, j] = corpus[indices[i, j], ::_VALUES_A_LINE].sum()
         for j in range(indices.shape[1]):
             squares[i, j] = _square(queries[i], corpus, indices[i, j])
 
@@ -218,7 +195,7 @@ def _keep_nearest(
     indices: Array,
     scores: Array,
 ) -> None:
-    """`keep_best`, where a product that passes only earns its row an exact measurement."""
+    """Merges a block into the best so far. A product that passes earns an exact measurement."""
     last = scores.shape[1] - 1
     for i in range(products.shape[0]):
         line, best, names, query = products[i], scores[i], indices[i], queries[i]
@@ -274,26 +251,3 @@ def _insert(best: Array, names: Array, score: float, name: int) -> None:
         best[place], names[place] = best[place - 1], names[place - 1]
         place -= 1
     best[place], names[place] = score, name
-
-
-@kernel
-def keep_best(
-    products: Array, bonus: Array, rows: Array, columns: Array, indices: Array, scores: Array
-) -> None:
-    """Merge a block of scores into the best so far. `rows` and `columns` say whose they are."""
-    last = scores.shape[1] - 1
-    for i in range(products.shape[0]):
-        line, best, names = products[i], scores[rows[i]], indices[rows[i]]
-        for start in range(0, len(line), _STRIDE):
-            stop = min(start + _STRIDE, len(line))
-            # Counting vectorises, and most stretches hold nothing better.
-            better, worst = np.int32(0), best[last]
-            for j in range(np.uint64(start), np.uint64(stop)):
-                better = np.int32(better + np.int32(line[j] + bonus[j] > worst))
-            if better == 0:
-                continue
-            for j in range(np.uint64(start), np.uint64(stop)):
-                score = line[j] + bonus[j]
-                if score > worst:
-                    _insert(best, names, score, columns[j])
-                    worst = best[last]

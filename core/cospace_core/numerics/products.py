@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cospace_core.numerics.arrays import Array, squared_lengths
+from cospace_core.numerics.arrays import Array, read_only, squared_lengths
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.parallel import blocks, parallel_map
 
@@ -40,7 +40,7 @@ def mixed(weights: csr_array, rows: Array, block: slice) -> Array:
         weights.indices[entries].astype(np.int64),
         weights.data[entries].astype(rows.dtype),
     )
-    _add_rows(pointers - pointers[0], columns, values, np.require(rows, None, ["C", "W"]), sums)
+    _add_rows(pointers - pointers[0], columns, values, read_only(rows), sums)
     return sums
 
 

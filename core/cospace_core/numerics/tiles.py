@@ -7,20 +7,38 @@ first row wins a tie. A sorted list of those takes a new one without a branch.
 import numkong
 import numpy as np
 
-from cospace_core.numerics.arrays import Array, participation_ratio
+from cospace_core.numerics.arrays import Array, participation_ratio, read_only
 from cospace_core.numerics.codes import Codes
 from cospace_core.numerics.jit import kernel
 from cospace_core.numerics.neighbors import Neighbors
-from cospace_core.numerics.parallel import blocks
+from cospace_core.numerics.parallel import blocks, parallel_map
 
 # A tile of this many products stays in the cache while it is read.
-_TILE = 1 << 17
+_TILE, TILE_COLUMNS = 1 << 17, 1024
+_ROWS_A_TASK = 4096
+# A multiple of 8.
+_FIRST_STRETCH = 32
 # Codes pay for rows of this width that spread over this many directions. In fewer directions,
 # too many pairs are closer than the codes' error.
 _CODED_AXES, _CODED_DIRECTIONS = 64, 12.0
 _LOW = 0xFFFFFFFF
 # Row 0, with a score of minus infinity.
 _NOTHING = (-0x7F800001 << 32) | _LOW
+
+
+def top_products(
+    queries: Array, corpus: Array, k: int, bonus: Array | None = None, rough: bool = False
+) -> Neighbors:
+    """The k rows j with the highest `query . corpus[j] + bonus[j]`. Ties go to the first row."""
+    x, y = (np.asarray(rows, np.float32) for rows in (queries, corpus))
+    found = Tiles(x, y, (None, np.zeros(len(y)) if bonus is None else bonus), k, rough)
+
+    def search(rows: slice) -> None:
+        for columns in blocks(len(y), TILE_COLUMNS):
+            found.compare(np.r_[rows], np.r_[columns])
+
+    parallel_map(search, blocks(len(x), _ROWS_A_TASK))
+    return found.best()[0]
 
 
 class Tiles:
@@ -33,7 +51,7 @@ class Tiles:
     def __init__(
         self, x: Array, y: Array, bonuses: tuple[Array | None, Array], count: int, rough: bool
     ) -> None:
-        self._sets = x, y = np.require(x, None, ["C", "W"]), np.require(y, None, ["C", "W"])
+        self._sets = x, y = read_only(x), read_only(y)
         coded = x.shape[1] >= _CODED_AXES and participation_ratio(y) >= _CODED_DIRECTIONS
         self._codes = [Codes.of(x), Codes.of(y)] if coded else []
         self._finds = (
@@ -50,7 +68,7 @@ class Tiles:
                 terms.T[2:] = self._codes[side].errors, self._codes[side].lengths
 
     def compare(self, rows: Array, columns: Array) -> None:
-        """Calls may run side by side if they share no row and no column."""
+        """Calls may run side by side if they share no row and, with the reverse, no column."""
         (x, y), codes = self._sets, self._codes
         packed = numkong.dots_pack(codes[1].values.take(columns, 0)) if codes else None
         corpus = y[:0] if codes else y.take(columns, 0)
@@ -121,34 +139,35 @@ def _merge(
         np.empty(width + 8, np.uint32),
     )
     for i in range(len(rows)):
-        line, row = products[i], rows[i]
-        bonus, step, error, length = (
-            of_rows[row, 0],
-            of_rows[row, 1],
-            of_rows[row, 2],
-            of_rows[row, 3],
-        )
-        bar, some, count = _bar(forward, row), np.uint64(0), np.uint64(0)
-        for j in range(np.uint64(width)):
-            top = np.float32(line[j]) * steps[j] * step + error * lengths[j] + length * errors[j]
-            ceilings[j], marks[j] = top, (top + bonuses[j] > bar) | (top + bonus > bars[j])
-        for word in range(np.uint64(len(words))):
-            marked[some] = 8 * word
-            some += np.uint64(words[word] != 0)
-        for at in range(some):
-            for bit in range(8):
-                hits[count] = marked[at] + bit
-                count += np.uint64(marks[np.uint64(marked[at] + bit)])
-        for at in range(count):
-            hit = hits[at]
-            product, column = ceilings[hit], columns[hit]
-            if measures and (product + bonuses[hit] > bar) | (product + bonus > bars[hit]):
-                product = np.float32(0)
-                for axis in range(np.uint64(x.shape[1])):
-                    product += x[row, axis] * y[column, axis]
-            if product + bonuses[hit] > bar:
-                _add(forward, row, product + bonuses[hit], column)
-                bar = _bar(forward, row)
-            if product + bonus > bars[hit]:
-                _add(backward, column, product + bonus, row)
-                bars[hit] = _bar(backward, column)
+        row, stop = rows[i], 0
+        bonus, step, error, length = of_rows[row]
+        bar = _bar(forward, row)
+        # With no bar yet every product would be marked, so a first few set one.
+        stretch = width if bar > -np.inf else _FIRST_STRETCH
+        while stop < width:
+            start, stop, stretch = stop, min(stop + stretch, width), 4 * stretch
+            line, some, count = products[i], np.uint64(0), np.uint64(0)
+            for j in range(np.uint64(start), np.uint64(stop)):
+                top = np.float32(line[j]) * steps[j] * step + error * lengths[j]
+                top += length * errors[j]
+                ceilings[j], marks[j] = top, (top + bonuses[j] > bar) | (top + bonus > bars[j])
+            for word in range(np.uint64(start // 8), np.uint64(-(-stop // 8))):
+                marked[some] = 8 * word
+                some += np.uint64(words[word] != 0)
+            for at in range(some):
+                for bit in range(8):
+                    hits[count] = marked[at] + bit
+                    count += np.uint64(marks[np.uint64(marked[at] + bit)])
+            for at in range(count):
+                hit = hits[at]
+                product, column = ceilings[hit], columns[hit]
+                if measures and (product + bonuses[hit] > bar) | (product + bonus > bars[hit]):
+                    product = np.float32(0)
+                    for axis in range(np.uint64(x.shape[1])):
+                        product += x[row, axis] * y[column, axis]
+                if product + bonuses[hit] > bar:
+                    _add(forward, row, product + bonuses[hit], column)
+                    bar = _bar(forward, row)
+                if product + bonus > bars[hit]:
+                    _add(backward, column, product + bonus, row)
+                    bars[hit] = _bar(backward, column)

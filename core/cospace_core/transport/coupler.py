@@ -62,7 +62,7 @@ class Coupler:
     def final_plan(self, x: Array, y: Array, epsilon: float) -> Plan[Matrix]:
         """A plan that meets its marginals as closely as a bounded amount of work allows."""
         if not self.dense:
-            return self.plan(x, y, epsilon, 1e-3, 40)
+            return self.plan(x, y, epsilon, 1e-3, int(np.clip(2e7 / (len(x) + len(y)), 16, 40)))
         return self.plan(x, y, epsilon, 2e-4, int(np.clip(1e9 / (len(x) * len(y)), 200, 600)))
 
     def _cool(self, x: Array, y: Array, epsilon: float) -> None:

@@ -1,11 +1,12 @@
 """Gathers the evidence on a finished alignment, and gives its verdict with reasons and advice."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from cospace_core.alignment.anchors import WIDEST_FOR_ANCHORS
 from cospace_core.alignment.assess.anchors import AnchorTest, score_anchors
+from cospace_core.alignment.assess.stranded import stranded_share
 from cospace_core.alignment.assess.verdict import Evidence, judge, needed_margin
 from cospace_core.alignment.assess.wording import advice_for, reasons_for
 from cospace_core.alignment.correspondence import Correspondence
@@ -13,9 +14,10 @@ from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.fit.refine import Fitted
 from cospace_core.alignment.report import AlignmentQuality, AnchorSummary, Rival
 from cospace_core.alignment.search.result import RunnerUp, SearchResult
+from cospace_core.alignment.space import EVALUATION_ROWS
 from cospace_core.alignment.spacing import distances_to
 from cospace_core.alignment.task import Task
-from cospace_core.numerics.arrays import participation_ratio
+from cospace_core.numerics.arrays import participation_ratio, thinned
 
 _MOST_RIVALS = 4
 _OF_ANCHORS = ("anchors", "anchors_a_column", "anchor_rank", "rejected")
@@ -29,7 +31,7 @@ def assess(
     task: Task, found: SearchResult, space: CommonSpace, matches: Correspondence
 ) -> tuple[AlignmentQuality, AnchorSummary | None]:
     test = score_anchors(task, space, matches)
-    evidence = _evidence(found, space.fitted, test)
+    evidence = replace(_evidence(found, space.fitted, test), stranded=_stranded(space, matches))
     finding, anchors = judge(evidence), test.summary if test else None
     close = [it for it in found.runners_up if it.margin < needed_margin(evidence)]
     rivals = _rivals(task, found, close) if finding.verdict == "ambiguous" else []
@@ -62,6 +64,7 @@ def _evidence(found: SearchResult, fitted: Fitted, anchors: AnchorTest | None) -
         knn_ratio=measures.knn_ratio,
         margin=found.margin if found.runners_up else None,
         axes=axes,
+        directions=space.directions,
         rows_a_direction=min(rows),
         drift=1.0 if moving or fitted.projections.k < _COLLAPSED_K else fitted.drift,
         move=measures.move,
@@ -74,6 +77,11 @@ def _evidence(found: SearchResult, fitted: Fitted, anchors: AnchorTest | None) -
         heldout_missed=anchors.missed if anchors and anchors.summary.heldout else None,
         rejected=anchors.rejected if anchors else 0.0,
     )
+
+
+def _stranded(space: CommonSpace, matches: Correspondence) -> float:
+    held = (thinned(np.flatnonzero(side.support >= 0.5), EVALUATION_ROWS) for side in matches.sides)
+    return stranded_share(*(rows[at] for rows, at in zip(space.coordinates, held, strict=True)))
 
 
 def _rivals(task: Task, found: SearchResult, close: list[RunnerUp]) -> list[Rival]:

@@ -8,17 +8,20 @@ from dataclasses import dataclass
 from enum import Enum
 
 from cospace_core.alignment.anchors import FIXING_ANCHORS
+from cospace_core.alignment.spacing import FEWEST_DIRECTIONS
 from cospace_core.schema import Verdict
 
 # Held-out anchors show a relation if under this share of rows lie closer than their partners, and
 # confirm the map if few enough are missed: a wrong map, by definition, misses 15%.
-_RELATED_RANK, _MOST_MISSED = 0.2, 0.1
+_RELATED_RANK, _MOST_MISSED, _WRONG_SHARE = 0.2, 0.1, 0.15
 # Fewer anchors than this could agree by chance.
 FEWEST_ANCHORS = 10
 # Past half, the iteration has left its start, anchors are mostly wrong, or a fit mostly explained.
 _MOSTLY = 0.5
 # Under this Chamfer ratio the sets are copies, which no number of free parameters explains.
 _COPIES = 1e-4
+# Along one direction, rows land by chance down to this Chamfer ratio.
+_ON_A_LINE = 0.1
 # A shift of over this share of the spread, along the rows, gives them other neighbours.
 _FAR_MOVE = 0.2
 # Shared features lie close up to this k-NN distance ratio.
@@ -31,10 +34,12 @@ _FULLY_MIXED = 0.9
 class Evidence:
     """What was measured, or None where it does not apply. `search.result` defines those not here.
 
-    axes: on how many axes the search measured.
+    axes, directions: on how many axes the search measured, and over how many the rows spread.
     rows_a_direction: distinct rows over the directions that they spread in, for the poorer side.
     margin: by how many standard errors the map beats the best other that the search found.
     drift: how far the final pairing has left the search's, from 0 to 1.
+    stranded: on the better side, the share of rows that have support, but whose nearest twentieth
+        holds next to nothing of the other side under the final map.
     anchors, anchors_a_column: how many the fit saw, and that over the narrower side's columns.
     anchor_rank: the share of rows closer than an anchor's partner. Chance gives 0.5.
     heldout_missed: of the held-out anchors, the share whose partner is not in the nearest
@@ -50,7 +55,9 @@ class Evidence:
     axes: int
     rows_a_direction: float
     margin: float | None = None
+    directions: float = 2.0
     drift: float = 0.0
+    stranded: float = 0.0
     move: float | None = None
     mixing: float | None = None
     worst_mixing: float | None = None
@@ -68,7 +75,6 @@ class Thresholds:
 
     Those that begin with `related` part `unreliable` from `ambiguous`. Those that begin with
     `sample` apply where rows have only neighbours on the other side, and not the same items.
-    Strength is the z-score plus the margin, or twice the z-score if there is no runner-up.
     """
 
     related_z_score: float = 3.0
@@ -77,9 +83,10 @@ class Thresholds:
     rows_a_direction: float = 1.5
     chamfer: float = 0.6
     margin: float = 4.0
-    # The fit gives 6.5 and 36 for these two, but wrong runs come close to those.
+    sample_explained: float = 0.85
     sample_margin: float = 9.0
-    sample_strength: float = 42.0
+    sample_z_score: float = 13.0
+    unchallenged_z_score: float = 22.0
     sample_knn_ratio: float = 1.15
     mixing: float = 0.55
     anchor_rank: float = 0.09
@@ -103,6 +110,7 @@ class Finding(Enum):
     LOOSE = "ambiguous", "right only with equal make-up"
     THIN = "ambiguous", "too little data to rule out a map that is wrong in part"
     APART = "ambiguous", "shared features do not mix"
+    STRANDED = "ambiguous", "a dense part lies beside its counterpart"
     CONTRADICTED = "ambiguous", "the anchors disagree with the data"
     REFUTED = "unreliable", "held-out anchors do not find their partners"
     COLLAPSED = "unreliable", "the iteration lost the pairing"
@@ -136,9 +144,11 @@ def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
 
 
 def needed_margin(evidence: Evidence, bounds: Thresholds = FITTED) -> float:
+    """Less where the sets pass for two samples of one, since then their make-up is the same."""
     if evidence.contact is not None:
         return bounds.contact_margin
-    return bounds.margin if evidence.chamfer <= bounds.chamfer else bounds.sample_margin
+    alike = evidence.chamfer <= bounds.chamfer or evidence.explained >= bounds.sample_explained
+    return bounds.margin if alike else bounds.sample_margin
 
 
 def _by_heldout(evidence: Evidence, missed: float) -> Finding:
@@ -165,23 +175,37 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
     agree = evidence.anchors >= FEWEST_ANCHORS and evidence.anchor_rank <= bounds.anchor_rank
     if agree and evidence.anchors_a_column >= FIXING_ANCHORS:
         return Finding.PINNED
-    same_items = evidence.chamfer <= bounds.chamfer
     rivalled = evidence.margin is not None and evidence.margin < needed_margin(evidence, bounds)
-    if evidence.contact is not None:
-        related = evidence.contact >= bounds.contact
-    else:
-        related = evidence.z_score >= bounds.related_z_score
-        # A map that stands out shows a relation by that, so it need explain only half as much.
-        related &= evidence.explained >= bounds.related_explained / (1 if rivalled else 2)
-        related &= same_items or evidence.knn_ratio <= bounds.related_knn_ratio
-    if not related:
-        return Finding.THIN if agree else Finding.UNRELATED
     if rivalled:
-        return Finding.RIVALLED
-    if evidence.contact is not None or same_items:
-        return Finding.SAME_ITEMS if evidence.contact is None else Finding.TOUCHING
+        finding = Finding.RIVALLED
+    elif evidence.contact is not None:
+        finding = Finding.TOUCHING
+    elif evidence.directions < FEWEST_DIRECTIONS and evidence.chamfer > _ON_A_LINE:
+        finding = Finding.THIN
+    elif evidence.chamfer <= bounds.chamfer:
+        finding = Finding.SAME_ITEMS
+    else:
+        finding = _as_samples(evidence, bounds)
+    if finding is not Finding.COINCIDE and not _is_related(evidence, rivalled, bounds):
+        return Finding.THIN if agree else Finding.UNRELATED
+    stranded = finding.verdict == "reliable" and evidence.stranded >= _WRONG_SHARE
+    return Finding.STRANDED if stranded else finding
+
+
+def _as_samples(evidence: Evidence, bounds: Thresholds) -> Finding:
     # Shared features that mix only when turned may as well be other kinds of row.
     if evidence.knn_ratio > bounds.sample_knn_ratio or evidence.move is not None:
         return Finding.LOOSE
-    strength = evidence.z_score + (evidence.z_score if evidence.margin is None else evidence.margin)
-    return Finding.COINCIDE if strength >= bounds.sample_strength else Finding.THIN
+    # Anchors vote for the map that was fitted to them, and so keep its rivals down.
+    challenged = evidence.margin is not None and not evidence.anchors
+    needed = bounds.sample_z_score if challenged else bounds.unchallenged_z_score
+    return Finding.COINCIDE if evidence.z_score >= needed else Finding.THIN
+
+
+def _is_related(evidence: Evidence, rivalled: bool, bounds: Thresholds) -> bool:
+    if evidence.contact is not None:
+        return evidence.contact >= bounds.contact
+    # A map that stands out shows a relation by that, so it need explain only half as much.
+    explains = evidence.explained >= bounds.related_explained / (1 if rivalled else 2)
+    near = evidence.chamfer <= bounds.chamfer or evidence.knn_ratio <= bounds.related_knn_ratio
+    return evidence.z_score >= bounds.related_z_score and explains and near

@@ -26,6 +26,9 @@ _REASONS = {
         "The sets stay apart. A larger move could mix them, but it would be right only if both "
         "have the same make-up, which the data alone cannot show."
     ],
+    Finding.STRANDED: [
+        "Most rows fit, but each set has a dense part that lies beside the other set, not on it."
+    ],
     Finding.CONTRADICTED: ["The sets fit each other, but in a way that most anchors contradict."],
     Finding.COLLAPSED: [
         "The three-block iteration collapsed: it lost the pairing that it began with."

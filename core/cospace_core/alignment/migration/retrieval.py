@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cospace_core.numerics.arrays import Array, squared_lengths, unit_rows
-from cospace_core.numerics.neighbors import keep_best, no_neighbors
 
 _TOP = 10
 # Native rows take more of the hits in a larger index. Its top 10 are a small one's top few, so a
@@ -70,7 +69,7 @@ def standard_error(values: Array) -> float:
 
 
 def _top(scores: Array) -> Array:
-    rows, columns = map(np.arange, scores.shape)
-    found = no_neighbors(len(rows), min(_TOP, len(columns)))
-    keep_best(scores, np.zeros(len(columns), np.float32), rows, columns, *found)
-    return found.indices
+    """Each row's ten highest columns, best first."""
+    count = min(_TOP, scores.shape[1])
+    top = np.argpartition(scores, -count, axis=1)[:, -count:]
+    return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1)), 1)

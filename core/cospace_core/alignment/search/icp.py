@@ -10,9 +10,11 @@ from cospace_core.alignment.problem import Estimate, Problem
 from cospace_core.alignment.procrustes import MOMENTUM, fit_to_pairs
 from cospace_core.alignment.search.scorer import TIGHT, Scorer
 from cospace_core.alignment.spacing import distances_to
-from cospace_core.numerics.arrays import Array
+from cospace_core.numerics.arrays import Array, thinned
 
 _ROUNDS, _PATIENCE = 40, 3
+# Against a large set a round takes fewer rows, to stay within this many multiplications.
+_PRODUCTS, _FEWEST_ROWS = 10**8, 250
 # A map that has lost this much of its size is shrinking into one dense spot.
 _SHRUNK = 0.7
 
@@ -22,9 +24,9 @@ def robust_icp(scorer: Scorer, start: Estimate) -> Estimate:
 
     Pairs have Geman-McClure weights, at twice the median distance.
     """
-    x = scorer.problem.x[scorer.probes[0]]
-    weights = scorer.problem.marginals.a[scorer.probes[0]]
     rows, columns = len(scorer.problem.x), len(scorer.problem.y)
+    some = thinned(scorer.probes[0], max(_PRODUCTS // scorer.problem.y.size, _FEWEST_ROWS))
+    x, weights = scorer.problem.x[some], scorer.problem.marginals.a[some]
     share = min(scorer.problem.marginals.shares[0], max(columns / rows, 0.5))
     tried: list[tuple[float, Estimate]] = []
     plain = [start]

@@ -4,6 +4,7 @@ no map."""
 from cospace_core.alignment.regimes import ANCHORED
 from cospace_core.alignment.search.result import SearchResult
 from cospace_core.alignment.search.scorer import TIGHT
+from cospace_core.alignment.spacing import FEWEST_DIRECTIONS
 
 # Standard errors by which a fit must beat the Gaussian null.
 _Z_SCORE = 5.0
@@ -14,7 +15,6 @@ _LOOSE = 1.45
 # A later search wins with this share of the Chamfer ratio, if its sets fill the same places, by
 # their k-NN distance ratio, and its transport cost is under a third of a random coupling's.
 _CLOSER, _COINCIDING, _MOST_COST = 0.7, 1.03, 0.6
-_FEWEST_DIRECTIONS = 1.2
 # The log of how many times better one pose of a surface must touch than the next.
 _CONTACT_MARGIN = 0.4
 
@@ -49,8 +49,8 @@ def is_settled(result: SearchResult, rounds: int) -> bool:
 
 
 def _sees_little(result: SearchResult) -> bool:
-    """Along a single direction, any two sets of like skew can be laid over each other."""
-    return result.space.directions < _FEWEST_DIRECTIONS < result.space.rank
+    """Whether one direction hides the others, as a column in large units does."""
+    return result.space.directions < FEWEST_DIRECTIONS < result.space.rank
 
 
 def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
@@ -61,9 +61,12 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
         # Its evidence is weak even where it is right, so it only replaces a poor result.
         return later if _is_poor(earlier) else earlier
     old, new = earlier.measures, later.measures
-    closer = new.chamfer < _CLOSER * old.chamfer or _sees_little(earlier)
+    if _sees_little(earlier) or _sees_little(later):
+        return earlier if _sees_little(later) or new.knn_ratio > _LOOSE else later
+    closer = new.chamfer < _CLOSER * old.chamfer
     # Whitened sets of few rows all look alike, so there the Gaussian null must be beaten by more.
     closer &= new.z_score > old.z_score or not later.space.preconditioning.is_white
+    if is_clear(later, times=2):
+        return later if closer or not is_clear(earlier) else earlier
     coincides = new.knn_ratio <= _COINCIDING and later.estimate.cost <= _MOST_COST
-    clearer = is_clear(later, times=2) and (closer or not is_clear(earlier))
-    return later if ((closer and coincides) or clearer) and not _sees_little(later) else earlier
+    return later if closer and coincides else earlier
