@@ -25,9 +25,10 @@ def test_noise_is_unreliable(first, second):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_unrelated_clusters_are_unreliable(seed):
+    """A linear map can take any nine centres in eight columns to any others, but not twelve."""
     rng = np.random.default_rng(seed)
     sets = [
-        3 * rng.normal(size=(6, 8))[rng.integers(6, size=300)] + rng.normal(0, 0.5, (300, 8))
+        3 * rng.normal(size=(12, 8))[rng.integers(12, size=300)] + rng.normal(0, 0.5, (300, 8))
         for _ in "xy"
     ]
     assert verdict(solve(*sets)) == "unreliable"
