@@ -142,6 +142,10 @@ def mutual_nearest(x: Array, y: Array, k: int) -> tuple[Neighbors, Neighbors]:
 
 def _few_copies(rows: Array, most: int) -> Array:
     """The row numbers that are left when each distinct row is kept at most this often."""
-    order = np.argsort(rows @ np.random.default_rng(0).normal(size=rows.shape[1]), kind="stable")
+    keys = rows @ np.random.default_rng(0).normal(size=rows.shape[1])
+    # A plain sort is several times faster, and mostly shows that there is nothing to drop.
+    if not ((ordered := np.sort(keys))[most:] == ordered[:-most]).any():
+        return np.arange(len(rows))
+    order = np.argsort(keys, kind="stable")
     surplus = (rows[order[most:]] == rows[order[:-most]]).all(axis=1)
     return np.delete(np.arange(len(rows)), order[most:][surplus])
