@@ -19,6 +19,7 @@ from benchmarks.wide.truths import NoAnswer, Pose
 from cospace_core.numerics.arrays import Array, unit_rows
 
 _POINTS, _NOISE = 4000, 0.002
+_PROPER = {"map": "rigid", "allow_reflection": False}
 Surface = Callable[[int, Rng], Array]
 
 
@@ -106,7 +107,10 @@ def cases() -> Iterator[Case]:
     for name, surface in scenes.items():
         yield case(f"{name}/60% in common", _scans, surface, 0.6, True)
         for share in 0.35, 0.2, 0.1:
-            yield case(f"{name}/{share:.0%} in common", _scans, surface, share, True, map="rigid")
+            title = f"{name}/{share:.0%} in common"
+            yield case(title, _scans, surface, share, True, map="rigid")
+            # Without its mirror image to rival it, a pose that is turned about may stand alone.
+            yield case(f"{title}, no mirror", _scans, surface, share, True, **_PROPER)
         yield case(f"{name}/unrelated", _strangers, surface)
     yield case("parts/jug", _scans, _jug, 1, True)
     yield case("parts/jug, 60% in common", _scans, _jug, 0.6, True, map="rigid")

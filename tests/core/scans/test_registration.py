@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from scipy.stats import special_ortho_group
 
+from benchmarks.wide import build
 from cospace_core.alignment.scans.register import Registration
 from cospace_core.alignment.scans.similarity import Similarity
 
@@ -118,3 +119,12 @@ def test_degenerate_sets_give_finite_answers(points, scaled):
     found = scans.refine(scans.search([Similarity(np.eye(dimension), np.zeros(dimension))])[0].pose)
     assert np.isfinite(found.pose.apply(points)).all()
     assert 0 <= found.overlap.score <= 1
+
+
+def test_a_room_turned_about_does_not_lead_for_its_walls_alone():
+    trial = build("room/35% in common, no mirror", "")
+    rng = np.random.default_rng(0)
+    scans = Registration(trial.source, trial.target, rng, scaled=False, mirror=False)
+    turned, rival, *_ = scans.search()
+    assert turned.overlap.score > 2 * rival.overlap.score
+    assert turned.lead(rival) < 0.4

@@ -14,7 +14,7 @@ from cospace_core.numerics.arrays import Array
 # Enough neighbours to average noise out of a normal, and few enough to follow a curve.
 _NEIGHBORS = {2: 6, 3: 12}
 # More points than this make the final fit slower, and no more precise.
-_MOST_POINTS = 30_000
+MOST_POINTS = 30_000
 # The search thins a surface to this many cells, which leaves some hundreds in a small overlap.
 _CELLS = {2: 300, 3: 2500}
 # A neighbourhood is flat if its least variance is under this share of the next. It is near 0.5
@@ -22,6 +22,8 @@ _CELLS = {2: 300, 3: 2500}
 _FLAT = 0.2
 # A stray point's neighbours are this many times closer to their own neighbours than it is to them.
 _STRAY = 2.0
+# If this share of the points is no clutter, the rest have hardly bent their normals.
+_CLEAN = 0.9
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Cloud:
 
     @classmethod
     def of(cls, points: Array) -> "Cloud":
-        tree, count = KDTree(points), min(_NEIGHBORS[min(points.shape[1], 3)], len(points))
-        distances, neighbors = map(np.asarray, tree.query(points, list(range(1, count + 1))))
+        tree, count = _tree(points), min(_NEIGHBORS[min(points.shape[1], 3)], len(points))
+        # Asked in the tree's own order, neighbours are mostly in the cache.
+        asked, back = tree.query(points[tree.indices], count), np.argsort(tree.indices)
+        distances, neighbors = (np.asarray(it)[back] for it in asked)
         patches = points[neighbors]
         patches -= patches.mean(axis=1, keepdims=True)
         variances, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches / count)
@@ -50,6 +54,12 @@ class Cloud:
         isolation = reach / np.median(reach[neighbors], axis=1)
         spacing = float(np.median(distances[:, 1]))
         return cls(points, axes[:, :, 0], variances.clip(0), reach, isolation, spacing, tree)
+
+    def take(self, rows: Array) -> "Cloud":
+        """These points, each with the geometry that it has among all."""
+        own = self.points, self.normals, self.variances, self.reach, self.isolation
+        points, normals, variances, reach, isolation = (it[rows] for it in own)
+        return Cloud(points, normals, variances, reach, isolation, self.spacing, _tree(points))
 
     @cached_property
     def radius(self) -> float:
@@ -74,15 +84,17 @@ class Scan:
     @classmethod
     def of(cls, points: Array, rng: np.random.Generator) -> "Scan":
         """`points` is (n, d), with at least two rows that differ. Past d = 3 they are items."""
-        drawn = rng.permutation(len(points))[:_MOST_POINTS]
+        drawn = rng.permutation(len(points))[:MOST_POINTS]
         distinct = np.unique(np.asarray(points[drawn], np.float64), axis=0)
         whole = Cloud.of(rng.permutation(distinct))
-        kept = _without_clutter(whole) if points.shape[1] <= 3 else whole.points[:0]
+        clean = _is_clean(whole) & (points.shape[1] <= 3)
+        kept = whole.points[clean]
         if len(kept) >= max(len(whole.points) / 3, 2 * _NEIGHBORS[min(points.shape[1], 3)]):
             cell = _cell_size(kept, whole.spacing)
             coarse = Cloud.of(_cell_means(kept, cell))
             if np.mean(coarse.variances[:, 0] < _FLAT * coarse.variances[:, 1]) > 0.5:
-                return cls(Cloud.of(kept), coarse, cell, True)
+                fine = whole.take(clean) if clean.mean() > _CLEAN else Cloud.of(kept)
+                return cls(fine, coarse, cell, True)
         return cls(whole, whole, whole.spacing, False)
 
     def thinned(self, cell: float) -> Cloud:
@@ -93,11 +105,15 @@ class Scan:
         )
 
 
-def _without_clutter(cloud: Cloud) -> Array:
-    """The points that are not strays, nor both sparse and surrounded on all sides."""
+def _tree(points: Array) -> KDTree:
+    return KDTree(points, balanced_tree=False)
+
+
+def _is_clean(cloud: Cloud) -> Array:
+    """Whether each point is not a stray, nor both sparse and surrounded on all sides."""
     solid = cloud.variances[:, 0] > _FLAT / 2 * cloud.variances[:, -1]
     sparse = cloud.reach > _STRAY * np.median(cloud.reach)
-    return np.asarray(cloud.points[(cloud.isolation < _STRAY) & ~(solid & sparse)])
+    return np.asarray((cloud.isolation < _STRAY) & ~(solid & sparse))
 
 
 def _cell_of(points: Array, cell: float) -> Array:

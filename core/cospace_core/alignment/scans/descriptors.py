@@ -64,6 +64,11 @@ def neighbor_distances(cloud: Cloud, cell: float, count: int) -> Array:
 
 def putative_matches(source: Array, target: Array) -> Array:
     """(matches, 2) rows with like descriptors: the best by the sum of their ranks on each side."""
+    # Rows are in random order, and the first few thousand of the smaller side give enough matches.
+    if len(source) <= len(target):
+        source = source[: 2 * _MOST_MATCHES]
+    else:
+        target = target[: 2 * _MOST_MATCHES]
     k = min(max(3, _MOST_MATCHES // min(len(source), len(target))), len(source), len(target))
     forward, backward = nearest(source, target, k), nearest(target, source, k)
     rows = np.repeat(np.arange(len(source)), k), backward.indices.ravel()

@@ -1,7 +1,7 @@
 """Finds the pose of one point set on another from local geometry, and fits it precisely."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -30,16 +30,35 @@ _TRIED, _KEPT = 12, 4
 _DISTINCT = 0.2
 # A symmetric object fits its mirror image as well, so a mirror must beat the scores' noise.
 _MIRROR_HANDICAP = 0.8
+# Any pose bears out about this many matches.
+_CHANCE_SUPPORT = 10
+# A pose of a surface with this score and this lead ends the search for the scale.
+_FOUND, CLEAR_LEAD = 0.05, 1.0
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """On surfaces, `support` counts the matches of descriptors that the pose bears out."""
+
     pose: Similarity
     overlap: Overlap
+    support: int = 0
 
     @property
     def merit(self) -> float:
-        return self.overlap.score * (_MIRROR_HANDICAP if self.pose.mirrored else 1)
+        handicap = _MIRROR_HANDICAP if self.pose.mirrored else 1
+        return float(self.overlap.score * handicap * np.sqrt(self.support + _CHANCE_SUPPORT))
+
+    def lead(self, other: "Candidate") -> float:
+        """The log of how many times better it is, in merit and in support alike.
+
+        A room turned about lays more wall on wall than its true pose does, but no furniture.
+        Descriptors cannot see handedness, so they do not speak for a mirror image.
+        """
+        ratios = [(self.merit + 1e-9) / (other.merit + 1e-9)]
+        if self.pose.mirrored or not other.pose.mirrored:
+            ratios.append((self.support + _CHANCE_SUPPORT) / (other.support + _CHANCE_SUPPORT))
+        return float(np.log(min(ratios)))
 
 
 class Registration:
@@ -67,14 +86,33 @@ class Registration:
         self._grids: dict[int, tuple[Cloud, Cloud, float]] = {}
 
     def search(self, starts: Sequence[Similarity] = ()) -> list[Candidate]:
-        """A few distinct poses, roughly fitted, best first. `starts` compete too."""
-        tried = list(starts)
+        """The best pose, roughly fitted, and then its closest rivals. `starts` compete too."""
+        settled, matches = list(map(self._settled, starts)), []
         for factor, guessed in self._factors():
-            found = sorted(self._proposals(factor, guessed), key=lambda one: -one[0])
-            poses = [pose for _, pose in found]
-            tried += [poses[at] for at in self._distinct(poses, _TRIED)]
-        settled = sorted(map(self._settled, tried), key=lambda one: -one.merit)
-        return [settled[at] for at in self._distinct([one.pose for one in settled], _KEPT)]
+            matches.append(self._matches(factor))
+            multiples = _MULTIPLES if guessed and self.surface else (1.0,)
+            found = [
+                it for m in multiples for it in matches[-1].poses(m * factor, guessed, self._mirror)
+            ]
+            poses = [pose for _, pose in sorted(found, key=lambda one: -one[0])]
+            settled += [self._settled(poses[at]) for at in self._distinct(poses, _TRIED)]
+            ranked = self._ranked(settled, matches if self.surface else [])
+            leads = [ranked[0].lead(other) for other in ranked[1:]]
+            if (
+                self.surface
+                and leads
+                and ranked[0].overlap.score > _FOUND
+                and leads[0] > CLEAR_LEAD
+            ):
+                break
+        return ranked[:_KEPT]
+
+    def _ranked(self, found: list[Candidate], matches: list[PutativeMatches]) -> list[Candidate]:
+        supports = (max((it.inliers(one.pose).sum() for it in matches), default=0) for one in found)
+        found = [replace(one, support=it) for one, it in zip(found, list(supports), strict=True)]
+        found.sort(key=lambda one: -one.merit)
+        found = [found[at] for at in self._distinct([one.pose for one in found], len(found))]
+        return found[:1] + sorted(found[1:], key=lambda one: found[0].lead(one) * self.surface)
 
     def refine(self, pose: Similarity) -> Candidate:
         """The precise fit, from a pose that is within some 15 degrees."""
@@ -117,15 +155,13 @@ class Registration:
             if abs(np.log(spread / spacing)) > _SCALE_SLACK / (1 if self.surface else 5):
                 yield spread, True
 
-    def _proposals(self, factor: float, guessed: bool) -> list[tuple[int, Similarity]]:
+    def _matches(self, factor: float) -> PutativeMatches:
         source, target, cell = self._clouds(factor)
         count = min(len(source.points), len(target.points))
         describe = pair_histograms if self.surface else partial(neighbor_distances, count=count)
         rows, columns = putative_matches(describe(source, cell / factor), describe(target, cell)).T
         tolerance = cell if self.surface else cell / 2
-        matches = PutativeMatches(source.points[rows], target.points[columns], tolerance)
-        multiples = _MULTIPLES if guessed and self.surface else (1.0,)
-        return [one for m in multiples for one in matches.poses(m * factor, guessed, self._mirror)]
+        return PutativeMatches(source.points[rows], target.points[columns], tolerance)
 
     def _distinct(self, poses: Sequence[Similarity], most: int) -> list[int]:
         """The places of the first `most` poses that repeat no earlier one."""

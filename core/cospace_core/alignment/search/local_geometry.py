@@ -12,7 +12,8 @@ import numpy as np
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.samples import Samples
-from cospace_core.alignment.scans.register import Candidate, Registration
+from cospace_core.alignment.scans.clouds import MOST_POINTS
+from cospace_core.alignment.scans.register import CLEAR_LEAD, Candidate, Registration
 from cospace_core.alignment.scans.similarity import Similarity, fit_similarity
 from cospace_core.alignment.search.multistart import measure
 from cospace_core.alignment.search.result import RunnerUp, SearchResult
@@ -64,15 +65,19 @@ class LocalGeometry:
         scorer = Scorer(self._space)
         chosen = scorer.score(self._estimate(final.pose))
         runners_up = []
-        for other in found[1:]:
+        # Of the rivals that are far behind, only the first counts, for the margin.
+        for other in found[1:2] + [it for it in found[2:] if best.lead(it) < CLEAR_LEAD]:
             rival = scorer.score(self._estimate(other.pose))
-            lead = np.log(best.merit / max(other.merit, 1e-9))
-            runners_up.append(RunnerUp(rival.estimate, lead, scorer.disagreement(chosen, rival)))
+            apart = scorer.disagreement(chosen, rival)
+            runners_up.append(RunnerUp(rival.estimate, best.lead(other), apart))
         measures = replace(measure(scorer, chosen), contact=final.overlap.score)
         return SearchResult(self._space, chosen.estimate, measures, tuple(runners_up), final=True)
 
     def items(self, starts: Sequence[Estimate]) -> list[Estimate]:
         """Poses under which many points land on points."""
+        # Larger sets are sampled, and two samples of the same items have few in common.
+        if max(map(len, self._points)) > MOST_POINTS:
+            return []
         found = (self._scans.refine(it.pose) for it in self._search(starts))
         return [self._estimate(it.pose) for it in found if it.overlap.score >= _LANDING]
 
