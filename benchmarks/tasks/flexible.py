@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.bench import Bench, Task
 from benchmarks.figure import Figure, Peer
 from benchmarks.problems.disguise import shuffled
+from cospace_core.numerics.arrays import Array
 from cospace_core.numerics.neighbors import nearest
 
 
@@ -25,16 +26,24 @@ def shapes(bench: Bench, seed: int) -> Iterator[Figure]:
 
 
 def gas_drift(bench: Bench, seed: int) -> Iterator[Figure]:
-    gases, scores = bench.data.arrays("batches/gas_drift"), []
+    gases, peer = bench.data.arrays("batches/gas_drift"), Peer("CORAL", 0.61, stated=True)
     first = gases["domain"] == 1
-    for batch in np.unique(gases["domain"])[1:]:
-        later = gases["domain"] == batch
-        options = {"map": "flexible", "shared_features": True, "seed": seed}
+
+    def accuracy(later: Array, normalize: str) -> float:
+        options = {"map": "flexible", "shared_features": True, "normalize": normalize, "seed": seed}
         result = bench.client.align(gases["X"][first], gases["X"][later], **options)
         found = nearest(result.embedding("target"), result.embedding("source"), 1).indices[:, 0]
-        scores.append((gases["label"][first][found] == gases["label"][later]).mean())
-    peer, each = Peer("CORAL", 0.61, stated=True), " ".join(f"{score:.2f}" for score in scores)
-    yield Figure("gas drift: 1-NN accuracy", float(np.mean(scores)), "", 0.75, None, peer, each)
+        return float((gases["label"][first][found] == gases["label"][later]).mean())
+
+    for normalize, goal in (("auto", 0.75), ("standard", None)):
+        scores = [
+            accuracy(gases["domain"] == it, normalize) for it in np.unique(gases["domain"])[1:]
+        ]
+        name, each = (
+            f"gas drift, {normalize}: 1-NN accuracy",
+            " ".join(f"{it:.2f}" for it in scores),
+        )
+        yield Figure(name, float(np.mean(scores)), "", goal, None, peer, each)
 
 
 TASKS = [Task("flexible-shapes", shapes), Task("flexible-gas", gas_drift)]
