@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 
 from cospace_core.data.table import Table
-from tests.core.alignment.helpers import chain, moons, rotation, solve, two_models, verdict
+from tests.core.alignment.helpers import (
+    accuracy,
+    chain,
+    moons,
+    rotation,
+    solve,
+    two_models,
+    verdict,
+)
 
 
 def test_a_noisy_copy_is_reliable():
@@ -122,3 +130,43 @@ def test_near_copies_do_not_hide_a_fit():
         for side in two_models(300)
     )
     assert verdict(solve(source, rng.permutation(target))) == "reliable"
+
+
+def measurements(rng, rows):
+    """Five skewed columns that depend on each other, each of variance near 1."""
+    mixing = np.random.default_rng(7).normal(size=(5, 5)) + np.eye(5)
+    table = rng.gamma([1, 2, 3, 5, 8], size=(rows, 5)) ** 1.5 @ mixing
+    return table / table.std(axis=0)
+
+
+def test_one_column_in_large_units_does_not_hide_the_others():
+    rng = np.random.default_rng(0)
+    units = np.array([[1000, 1, 1, 1, 1], [300, 0.1, 5, 1, 2]])
+    source, target, fresh = np.split(measurements(rng, 1800), [800, 1600])
+    solution = solve(source * units[0], (target * units[1])[:, ::-1])
+    assert solution.report.settings.normalize == "standard"
+    assert accuracy(solution, fresh * units[0], (fresh * units[1])[:, ::-1]) > 0.5
+
+
+def test_samples_along_one_direction_are_not_trusted():
+    source, target = np.random.default_rng(0).gamma(2, size=(2, 500, 1))
+    assert verdict(solve(source, target)) != "reliable"
+    assert verdict(solve(source, 3 * source[::-1])) == "reliable"
+
+
+def test_a_dense_part_that_lies_beside_its_counterpart_is_not_trusted():
+    rng = np.random.default_rng(0)
+    source = np.vstack([measurements(rng, 400), 1 + 1e-3 * measurements(rng, 300)])
+    moved = source + 0.02 * (np.arange(700) >= 400)[:, None]
+    assert verdict(solve(source, source[::-1] @ rotation(5))) == "reliable"
+    quality = solve(source, moved[::-1] @ rotation(5)).report.quality
+    assert quality.verdict == "ambiguous"
+    assert "dense part" in quality.reasons[0]
+
+
+def test_a_table_is_found_from_one_half_of_its_rows():
+    source = measurements(np.random.default_rng(0), 500)
+    kept = source[:, 1] - source[:, 3] > np.median(source[:, 1] - source[:, 3])
+    solution = solve(source[kept], source @ rotation(5))
+    assert verdict(solution) == "reliable"
+    np.testing.assert_array_equal(solution.arrays["source.match"], np.flatnonzero(kept))

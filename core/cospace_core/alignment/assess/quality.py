@@ -31,7 +31,9 @@ def assess(
     task: Task, found: SearchResult, space: CommonSpace, matches: Correspondence
 ) -> tuple[AlignmentQuality, AnchorSummary | None]:
     test = score_anchors(task, space, matches)
-    evidence = replace(_evidence(found, space.fitted, test), stranded=_stranded(space, matches))
+    landed = max(float(it.confidence.mean()) for it in matches.sides) if space.is_bent else None
+    evidence = _evidence(found, space.fitted, test)
+    evidence = replace(evidence, stranded=_stranded(space, matches), landed=landed)
     finding, anchors = judge(evidence), test.summary if test else None
     close = [it for it in found.runners_up if it.margin < needed_margin(evidence)]
     rivals = _rivals(task, found, close) if finding.verdict == "ambiguous" else []

@@ -22,6 +22,8 @@ _MOSTLY = 0.5
 _COPIES = 1e-4
 # Along one direction, rows land by chance down to this Chamfer ratio.
 _ON_A_LINE = 0.1
+# Bending does not land this share of the rows on rows, unless they are the same items.
+_LANDED = 0.3
 # A shift of over this share of the spread, along the rows, gives them other neighbours.
 _FAR_MOVE = 0.2
 # Shared features lie close up to this k-NN distance ratio.
@@ -40,6 +42,7 @@ class Evidence:
     drift: how far the final pairing has left the search's, from 0 to 1.
     stranded: on the better side, the share of rows that have support, but whose nearest twentieth
         holds next to nothing of the other side under the final map.
+    landed: after a flexible map has bent, the mean confidence of the better side.
     anchors, anchors_a_column: how many the fit saw, and that over the narrower side's columns.
     anchor_rank: the share of rows closer than an anchor's partner. Chance gives 0.5.
     heldout_missed: of the held-out anchors, the share whose partner is not in the nearest
@@ -58,6 +61,7 @@ class Evidence:
     directions: float = 2.0
     drift: float = 0.0
     stranded: float = 0.0
+    landed: float | None = None
     move: float | None = None
     mixing: float | None = None
     worst_mixing: float | None = None
@@ -205,6 +209,8 @@ def _as_samples(evidence: Evidence, bounds: Thresholds) -> Finding:
 def _is_related(evidence: Evidence, rivalled: bool, bounds: Thresholds) -> bool:
     if evidence.contact is not None:
         return evidence.contact >= bounds.contact
+    if evidence.landed is not None and evidence.landed >= _LANDED:
+        return True
     # A map that stands out shows a relation by that, so it need explain only half as much.
     explains = evidence.explained >= bounds.related_explained / (1 if rivalled else 2)
     near = evidence.chamfer <= bounds.chamfer or evidence.knn_ratio <= bounds.related_knn_ratio
