@@ -79,6 +79,7 @@ class Thresholds:
 
     Those that begin with `related` part `unreliable` from `ambiguous`. Those that begin with
     `sample` apply where rows have only neighbours on the other side, and not the same items.
+    Strength is the z-score plus the margin, or twice the z-score if there is no runner-up.
     """
 
     related_z_score: float = 3.0
@@ -90,7 +91,8 @@ class Thresholds:
     sample_explained: float = 0.85
     sample_margin: float = 9.0
     sample_z_score: float = 13.0
-    unchallenged_z_score: float = 22.0
+    sample_strength: float = 42.0
+    sample_directions: float = 8.0
     sample_knn_ratio: float = 1.15
     mixing: float = 0.55
     anchor_rank: float = 0.09
@@ -151,8 +153,18 @@ def needed_margin(evidence: Evidence, bounds: Thresholds = FITTED) -> float:
     """Less where the sets pass for two samples of one, since then their make-up is the same."""
     if evidence.contact is not None:
         return bounds.contact_margin
-    alike = evidence.chamfer <= bounds.chamfer or evidence.explained >= bounds.sample_explained
-    return bounds.margin if alike else bounds.sample_margin
+    alike = _is_plain(evidence, bounds) and evidence.explained >= bounds.sample_explained
+    return bounds.margin if alike or evidence.chamfer <= bounds.chamfer else bounds.sample_margin
+
+
+def _is_plain(evidence: Evidence, bounds: Thresholds) -> bool:
+    """Whether the margin tells the whole story.
+
+    In many directions a map with a few clusters swapped can lead all that were found, and anchors
+    vote for the map that was fitted to them.
+    """
+    few = evidence.directions <= bounds.sample_directions
+    return few and evidence.margin is not None and not evidence.anchors
 
 
 def _by_heldout(evidence: Evidence, missed: float) -> Finding:
@@ -192,18 +204,18 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
         finding = _as_samples(evidence, bounds)
     if finding is not Finding.COINCIDE and not _is_related(evidence, rivalled, bounds):
         return Finding.THIN if agree else Finding.UNRELATED
-    stranded = finding.verdict == "reliable" and evidence.stranded >= _WRONG_SHARE
-    return Finding.STRANDED if stranded else finding
+    fits = finding in (Finding.SAME_ITEMS, Finding.COINCIDE)
+    return Finding.STRANDED if fits and evidence.stranded >= _WRONG_SHARE else finding
 
 
 def _as_samples(evidence: Evidence, bounds: Thresholds) -> Finding:
     # Shared features that mix only when turned may as well be other kinds of row.
     if evidence.knn_ratio > bounds.sample_knn_ratio or evidence.move is not None:
         return Finding.LOOSE
-    # Anchors vote for the map that was fitted to them, and so keep its rivals down.
-    challenged = evidence.margin is not None and not evidence.anchors
-    needed = bounds.sample_z_score if challenged else bounds.unchallenged_z_score
-    return Finding.COINCIDE if evidence.z_score >= needed else Finding.THIN
+    if _is_plain(evidence, bounds):
+        return Finding.COINCIDE if evidence.z_score >= bounds.sample_z_score else Finding.THIN
+    strength = evidence.z_score + (evidence.z_score if evidence.margin is None else evidence.margin)
+    return Finding.COINCIDE if strength >= bounds.sample_strength else Finding.THIN
 
 
 def _is_related(evidence: Evidence, rivalled: bool, bounds: Thresholds) -> bool:
