@@ -44,7 +44,7 @@ class Likeness:
         x, y = np.ascontiguousarray(x, np.float32), np.ascontiguousarray(y, np.float32)
         nearest = Index(y).closest(x, _NEAREST)
         sampled = rng.integers(len(y), size=(len(x), _SAMPLED))
-        squares = squared_distances(x, y, np.hstack([nearest, sampled]))
+        squares = squared_distances(x, y, np.hstack([nearest, sampled])).astype(np.float32)
         # A sampled node that is among the nearest would count twice, and for many.
         squares[:, -_SAMPLED:] = np.maximum(squares[:, -_SAMPLED:], squares[:, [-_SAMPLED - 1]])
         floor = max(float(np.median(squares[:, 0])), 1e-3 * float(squares.mean()), 1e-12)
@@ -86,10 +86,9 @@ class Likeness:
 
     def _offsets(self, squares: Array) -> Array:
         logs = -self.power * np.log(self.floor + squares)
-        heights, near = np.exp(logs - logs[:, :1]), self.nearest.shape[1]
-        total = heights[:, :near].sum(axis=1) + heights[:, near:].mean(axis=1) * (
-            len(self.y) - near
-        )
+        heights, near = np.exp((logs - logs[:, :1]).clip(-40)), self.nearest.shape[1]
+        rest = heights[:, near:].mean(axis=1) * (len(self.y) - near)
+        total = heights[:, :near].sum(axis=1, dtype=np.float64) + rest
         return np.asarray(np.log(len(self.y) / total) - logs[:, 0])
 
 

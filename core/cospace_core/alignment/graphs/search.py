@@ -239,13 +239,21 @@ class _Search:
 
 def assignment(shares: csr_array) -> Array:
     """The one-to-one matching (n,) with the most expected right pairs, among those in `shares`."""
-    count, width = shares.shape
-    entries, own = shares.tocoo(), np.arange(count)
-    # Each row may also stay unmatched, in a column of its own. Whole costs make the solver finish.
-    costs = np.concatenate([2000 - np.ceil(1000 * entries.data), np.full(count, 2000)])
-    ends = np.concatenate([entries.row, own]), np.concatenate([entries.col, width + own])
-    graph = csr_array(
-        (costs, (ends[0].astype(np.int32), ends[1].astype(np.int32))), (count, width + count)
+    entries, match = shares.tocoo(), np.full(shares.shape[0], -1)
+    # The solver's time grows with the square of the rows, so it gets only those in doubt. A pair
+    # with over two thirds beats the two that it excludes.
+    sure = entries.data > 2 / 3
+    columns, firsts = np.unique(entries.col[sure], return_index=True)
+    match[entries.row[sure][firsts]] = columns
+    left = (match[entries.row] < 0) & ~np.isin(entries.col, columns)
+    (rows, near), (columns, far) = (
+        np.unique(it[left], return_inverse=True) for it in entries.coords
     )
-    match = min_weight_full_bipartite_matching(graph)[1]
-    return np.where(match < width, match, -1).astype(np.int64)
+    count, width = len(rows), len(columns)
+    # Each row may also stay unmatched, in a column of its own. Whole costs make the solver finish.
+    costs = np.append(2000 - np.ceil(1000 * entries.data[left]), np.full(count, 2000))
+    ends = np.hstack([[near, far], np.arange(count) + np.array([[0], [width]])]).astype(np.int32)
+    graph = csr_array((costs, (ends[0], ends[1])), (count, width + count))
+    chosen = min_weight_full_bipartite_matching(graph)[1]
+    match[rows[chosen < width]] = columns[chosen[chosen < width]]
+    return match
