@@ -136,10 +136,10 @@ def judge(evidence: Evidence, bounds: Thresholds = FITTED) -> Finding:
     """
     if evidence.heldout_missed is not None:
         finding = _by_heldout(evidence, evidence.heldout_missed)
-    elif evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > _COPIES:
-        finding = Finding.TOO_FEW if evidence.mixing is None else Finding.THIN
     elif evidence.mixing is not None:
         finding = _by_mixing(evidence, evidence.mixing, bounds)
+    elif _has_few_rows(evidence, bounds):
+        finding = Finding.TOO_FEW
     else:
         finding = _by_shape(evidence, bounds)
     untested = evidence.heldout_missed is None and finding.verdict != "unreliable"
@@ -167,6 +167,10 @@ def _is_plain(evidence: Evidence, bounds: Thresholds) -> bool:
     return few and evidence.margin is not None and not evidence.anchors
 
 
+def _has_few_rows(evidence: Evidence, bounds: Thresholds) -> bool:
+    return evidence.rows_a_direction < bounds.rows_a_direction and evidence.chamfer > _COPIES
+
+
 def _by_heldout(evidence: Evidence, missed: float) -> Finding:
     if evidence.anchor_rank >= _RELATED_RANK:
         return Finding.REFUTED
@@ -178,13 +182,14 @@ def _by_heldout(evidence: Evidence, missed: float) -> Finding:
 def _by_mixing(evidence: Evidence, mixing: float, bounds: Thresholds) -> Finding:
     if mixing < bounds.mixing or evidence.knn_ratio > _CLOSE:
         return Finding.APART
-    # Any cloud mixes with any other after a long shift, and a broad one with a part of itself.
-    # Then the whole structure must agree.
+    if evidence.explained >= _MOSTLY and evidence.z_score >= 2 * bounds.related_z_score:
+        return Finding.MIXED
+    # Unless the whole structure agrees, mixing can mislead. Few rows mix with anything, any cloud
+    # does after a long shift, and a broad one does with a part of itself.
+    if _has_few_rows(evidence, bounds):
+        return Finding.THIN
     whole = evidence.worst_mixing is None or evidence.worst_mixing >= _FULLY_MIXED
-    agrees = evidence.explained >= _MOSTLY and evidence.z_score >= 2 * bounds.related_z_score
-    return (
-        Finding.MIXED if agrees or (whole and (evidence.move or 0) <= _FAR_MOVE) else Finding.LOOSE
-    )
+    return Finding.MIXED if whole and (evidence.move or 0) <= _FAR_MOVE else Finding.LOOSE
 
 
 def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
