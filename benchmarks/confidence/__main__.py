@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from benchmarks.confidence.cases import cases
 from benchmarks.data import DataFolder
+from benchmarks.wide.families import r_tables
 from benchmarks.wide.trial import Trial, calibration_error
 from cospace_core.alignment.assess.confidence import COEFFICIENTS
 from cospace_core.alignment.correspondence import inputs_of, match_rows
@@ -32,6 +33,7 @@ _KINS = {
     "noisy copies": "noisy_cells noisy_gases noisy_digits noisy_scans",
     "cells": "snareseq scgem citeseq patchseq scicar scnmt pbmc_assays pbmc68k pbmc_chemistries "
     "cell_lines stem_cells",
+    "tables": " ".join(r_tables.FAMILIES),
     **{name: name for name in ("sentences", "captions", "images", "tokens", "topics")},
 }
 # A run counts by its rows, within these bounds. A generated one counts for a part of that.

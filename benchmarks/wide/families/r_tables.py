@@ -32,7 +32,8 @@ _UNSEEN = """
     Ecdat/BudgetUK Ecdat/Garch Ecdat/Mroz MASS/Pima.te MASS/gilgais ggplot2/midwest psych/affect
     robustbase/NOxEmissions survival/pbc texmex/liver
 """.split()  # noqa: SIM905
-UNSEEN = tuple(name.partition("/")[2] for name in _UNSEEN)
+FAMILIES = tuple(name.partition("/")[2] for name in _FITTED + _UNSEEN)
+UNSEEN = FAMILIES[len(_FITTED) :]
 
 _MOST_ROWS = 500
 
