@@ -115,9 +115,11 @@ def signatures(
     CCA between a graph and a damaged copy of it finds which mixes of the descriptors last.
     """
     graphs = first, second, _damaged(first, directed, rng)
-    degrees = (np.bincount(np.append(*graph.nonzero())) / (2 - directed) for graph in graphs)
-    paths = max(float(own @ own) for own in degrees)
-    layers = [_layers(graph, directed, paths <= _MOST_PATHS) for graph in graphs]
+    degrees = [np.bincount(np.append(*it.nonzero())) / (2 - directed) for it in (first, second)]
+    # Triangles tell nodes apart where degrees are much the same, as in a lattice or a mesh. Among
+    # hubs they repeat the degrees, with more noise.
+    triangles = all(own.std() < own.mean() and own @ own <= _MOST_PATHS for own in degrees)
+    layers = [_layers(graph, directed, triangles) for graph in graphs]
     mixes = rng.normal(size=(_LEVELS * len(layers[0]), _MIXES))
     phases = rng.uniform(0, 2 * np.pi, _MIXES)
     x, y, damaged = (_descriptors(own, mixes, phases) for own in layers)
@@ -133,10 +135,7 @@ def signatures(
 
 
 def _layers(graph: csr_array, directed: bool, triangles: bool) -> list[csr_array]:
-    """The edges outwards, inwards, and by the triangles that they lie on, with rooted weights.
-
-    Triangles tell nodes apart where degrees are all much the same, as in a lattice or a mesh.
-    """
+    """The edges outwards, inwards, and by the triangles that they lie on, with rooted weights."""
     roots = abs(graph).sqrt().astype(np.float32)
     layers = [roots, roots.T.tocsr()][: 1 + directed]
     if triangles:
