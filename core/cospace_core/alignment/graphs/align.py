@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from cospace_core.alignment.checks import SIDES
 from cospace_core.alignment.graphs.assess import assess
 from cospace_core.alignment.graphs.checks import GraphPair, check_graphs
-from cospace_core.alignment.graphs.results import Matches, coupling, joint_model
+from cospace_core.alignment.graphs.results import NodeMatches, coupling, joint_model
 from cospace_core.alignment.graphs.search import Found, find_matching
 from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.report import AlignmentReport, AnchorSummary, Settings
 from cospace_core.data.table import Table
 from cospace_core.data.views import View, ViewOptions
 from cospace_core.solution import Progress, Solution, no_progress
-
-_SIDES = ("source", "target")
 
 
 def align_graphs(
@@ -57,12 +56,12 @@ def solution_of(
     supported = judged.support >= 0.5
     supported[np.lexsort((-judged.confidence, ~supported))[comparable:]] = False
     support = np.where(supported, judged.support, judged.support.clip(0, 0.49))
-    matches = Matches(found.match, judged.confidence, support)
+    matches = NodeMatches(found.match, judged.confidence, support)
     source, target = matches.supported(), matches.reversed(sizes[1]).supported()
     plan, summary = coupling(found.shares, supported, options)
     arrays = source.arrays("source") | target.arrays("target") | plan
     items = np.where(supported, source.match, sizes[1] + (~supported).cumsum() - 1)
-    nodes = dict(zip(_SIDES, pair.nodes, strict=True))
+    nodes = dict(zip(SIDES, pair.nodes, strict=True))
     model = joint_model(nodes, [items, np.arange(sizes[1])], options)
 
     count, cost, known = int(supported.sum()), 2 - 2 * judged.kept_share, pair.anchors
@@ -102,5 +101,5 @@ def solution_of(
 def warm_up() -> None:
     """Compile every kernel, so that no job pays for it."""
     path = Table(np.eye(30, k=1))
-    source, target = (View(path, ViewOptions(name=name, kind="graph")) for name in _SIDES)
+    source, target = (View(path, ViewOptions(name=name, kind="graph")) for name in SIDES)
     align_graphs(source, target, AlignmentOptions(effort="fast"))

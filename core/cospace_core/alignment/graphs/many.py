@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from cospace_core.alignment.graphs.align import align_pair
 from cospace_core.alignment.graphs.checks import DENSE_NODES, Graphs
-from cospace_core.alignment.graphs.results import Matches, coupling, joint_model
+from cospace_core.alignment.graphs.results import NodeMatches, coupling, joint_model
 from cospace_core.alignment.many.cycles import cycles
 from cospace_core.alignment.many.links import Link, Pair, Sets, find_links
 from cospace_core.alignment.many.reporting import quality
@@ -25,7 +25,7 @@ from cospace_core.numerics.arrays import Array
 from cospace_core.solution import Progress, Solution
 
 # For each pair that was aligned, in both orders: the first graph's matches in the second.
-Linked = dict[Pair, Matches]
+Linked = dict[Pair, NodeMatches]
 
 
 def align_many_graphs(graphs: Graphs, sets: Sets, progress: Progress) -> Solution[AlignmentReport]:
@@ -80,7 +80,7 @@ def _link(
     solution = align_pair(
         graphs.pair(pair, sets.ties.get(pair), sets.by_id(pair)), options, progress
     )
-    forward = Matches(*(solution.arrays[f"source.{name}"] for name in Matches._fields))
+    forward = NodeMatches(*(solution.arrays[f"source.{name}"] for name in NodeMatches._fields))
     linked[pair], linked[pair[::-1]] = forward, forward.reversed(sets.tables[pair[1]].rows)
     rows = np.flatnonzero(forward.confidence > 0.5)
     return Link(pair, {}, solution.report, np.column_stack([rows, forward.match[rows]]))
@@ -118,7 +118,7 @@ class _Items:
     support: Array
 
     @classmethod
-    def of(cls, sizes: Sequence[int], linked: Mapping[Pair, Matches]) -> "_Items":
+    def of(cls, sizes: Sequence[int], linked: Mapping[Pair, NodeMatches]) -> "_Items":
         """Kruskal's algorithm, with a pair's own confidence and that of each way round a third."""
         starts, parts = np.cumsum([0, *sizes]), [np.empty((0, 4))]
         for (a, b), (match, *measures) in linked.items():
@@ -145,7 +145,7 @@ class _Items:
     def of_nodes(self) -> list[Array]:
         return np.split(self.item, self.starts[1:-1])
 
-    def matches_in_first(self) -> list[Matches]:
+    def matches_in_first(self) -> list[NodeMatches]:
         """For every other graph. Along the best way there, confidences multiply."""
         first = np.full(len(self.item), -1)
         first[self.of_nodes[0]] = np.arange(self.starts[1])
@@ -156,4 +156,4 @@ class _Items:
                 np.maximum.at(confidence, far, confidence[near] * self.confidence)
                 np.maximum.at(support, far, np.minimum(support[near], self.support))
         whole = first[self.item], confidence, support
-        return [Matches(*(it[a:b] for it in whole)) for a, b in pairwise(self.starts[1:])]
+        return [NodeMatches(*(it[a:b] for it in whole)) for a, b in pairwise(self.starts[1:])]

@@ -20,24 +20,24 @@ _SMOOTHINGS = 30
 _JITTER, _REACH = 1e-2, 1e-6
 
 
-class Matches(NamedTuple):
+class NodeMatches(NamedTuple):
     """For each of one graph's nodes (n,): its node in another or -1, and how sure that is."""
 
     match: Array
     confidence: Array
     support: Array
 
-    def reversed(self, size: int) -> "Matches":
+    def reversed(self, size: int) -> "NodeMatches":
         """The same, for the `size` nodes of the other graph."""
         # The last place takes what belongs to no node.
-        opposite = Matches(np.full(size + 1, -1), np.zeros(size + 1), np.zeros(size + 1))
+        opposite = NodeMatches(np.full(size + 1, -1), np.zeros(size + 1), np.zeros(size + 1))
         for spread, values in zip(opposite, (np.arange(len(self.match)), *self[1:]), strict=True):
             spread[self.match] = values
-        return Matches(*(spread[:-1] for spread in opposite))
+        return NodeMatches(*(spread[:-1] for spread in opposite))
 
-    def supported(self) -> "Matches":
+    def supported(self) -> "NodeMatches":
         kept = self.support >= 0.5
-        return Matches(np.where(kept, self.match, -1), self.confidence * kept, self.support)
+        return NodeMatches(np.where(kept, self.match, -1), self.confidence * kept, self.support)
 
     def arrays(self, view: str) -> dict[str, Array]:
         return {f"{view}.{name}": values for name, values in self._asdict().items()}

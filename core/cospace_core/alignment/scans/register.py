@@ -32,8 +32,8 @@ _DISTINCT = 0.2
 _MIRROR_HANDICAP = 0.8
 # Any pose bears out about this many matches.
 _CHANCE_SUPPORT = 10
-# A pose of a surface with this score and this lead ends the search for the scale.
-_FOUND, CLEAR_LEAD = 0.05, 1.0
+# A pose of a surface with this score and this lead is clearly right, so no other scale is tried.
+_FOUND, _CLEAR_LEAD = 0.05, 1.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,9 @@ class Candidate:
         if self.pose.mirrored or not other.pose.mirrored:
             ratios.append((self.support + _CHANCE_SUPPORT) / (other.support + _CHANCE_SUPPORT))
         return float(np.log(min(ratios)))
+
+    def is_clear_of(self, other: "Candidate") -> bool:
+        return self.overlap.score > _FOUND and self.lead(other) > _CLEAR_LEAD
 
 
 class Registration:
@@ -97,20 +100,17 @@ class Registration:
             poses = [pose for _, pose in sorted(found, key=lambda one: -one[0])]
             settled += [self._settled(poses[at]) for at in self._distinct(poses, _TRIED)]
             ranked = self._ranked(settled, matches if self.surface else [])
-            leads = [ranked[0].lead(other) for other in ranked[1:]]
-            if (
-                self.surface
-                and leads
-                and ranked[0].overlap.score > _FOUND
-                and leads[0] > CLEAR_LEAD
-            ):
+            if self.surface and len(ranked) > 1 and ranked[0].is_clear_of(ranked[1]):
                 break
         return ranked[:_KEPT]
 
     def _ranked(self, found: list[Candidate], matches: list[PutativeMatches]) -> list[Candidate]:
-        supports = (max((it.inliers(one.pose).sum() for it in matches), default=0) for one in found)
-        found = [replace(one, support=it) for one, it in zip(found, list(supports), strict=True)]
-        found.sort(key=lambda one: -one.merit)
+        def supported(one: Candidate) -> Candidate:
+            return replace(
+                one, support=max((it.inliers(one.pose).sum() for it in matches), default=0)
+            )
+
+        found = sorted(map(supported, found), key=lambda one: -one.merit)
         found = [found[at] for at in self._distinct([one.pose for one in found], len(found))]
         return found[:1] + sorted(found[1:], key=lambda one: found[0].lead(one) * self.surface)
 

@@ -13,7 +13,7 @@ from cospace_core.alignment.options import AlignmentOptions
 from cospace_core.alignment.problem import Estimate
 from cospace_core.alignment.samples import Samples
 from cospace_core.alignment.scans.clouds import MOST_POINTS
-from cospace_core.alignment.scans.register import CLEAR_LEAD, Candidate, Registration
+from cospace_core.alignment.scans.register import Candidate, Registration
 from cospace_core.alignment.scans.similarity import Similarity, fit_similarity
 from cospace_core.alignment.search.multistart import measure
 from cospace_core.alignment.search.result import RunnerUp, SearchResult
@@ -66,7 +66,7 @@ class LocalGeometry:
         chosen = scorer.score(self._estimate(final.pose))
         runners_up = []
         # Of the rivals that are far behind, only the first counts, for the margin.
-        for other in found[1:2] + [it for it in found[2:] if best.lead(it) < CLEAR_LEAD]:
+        for other in found[1:2] + [it for it in found[2:] if not best.is_clear_of(it)]:
             rival = scorer.score(self._estimate(other.pose))
             apart = scorer.disagreement(chosen, rival)
             runners_up.append(RunnerUp(rival.estimate, best.lead(other), apart))
