@@ -111,8 +111,10 @@ def _scale(space: CommonSpace, matches: Correspondence) -> float:
     spreads = []
     for sample, side in zip(fitted.samples, matches.sides, strict=True):
         held = side.match[sample.index] >= 0
-        rows, whole = sample.values[sample.index[held]], held.all() or held.sum() < 2
-        spreads.append(sample.spread if whole else spread_of(rows, sample.weights[held]))
+        if held.all() or held.sum() < 2:
+            spreads.append(sample.spread)
+        else:
+            spreads.append(spread_of(sample.values[sample.index[held]], sample.weights[held]))
     return spreads[0] / max(spreads[1], 1e-300)
 
 
