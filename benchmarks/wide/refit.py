@@ -43,6 +43,8 @@ _COSTS = {
 }
 # Sets that have nothing to do with each other should be called so, and symmetric ones should not.
 _MISLEADING = 1.0
+# The next wrong run will look better than any so far, so the fit sees their evidence this strong.
+_SAFETY = 1.25
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ def load(paths: Sequence[Path]) -> list[Run]:
     ]
 
 
+def _stronger(evidence: Evidence) -> Evidence:
+    margin = None if evidence.margin is None else evidence.margin * _SAFETY
+    return replace(evidence, margin=margin, z_score=evidence.z_score * _SAFETY)
+
+
 def _cost(run: Run, verdict: str) -> float:
     misleading = "unrelated" in run.name and verdict == "ambiguous"
     misleading |= run.symmetric and verdict == "unreliable"
@@ -79,6 +86,7 @@ class Rule:
     judge: Callable[[Any, Any], Any]
     shipped: Any
     grids: Mapping[str, Array]
+    stronger: Callable[[Any], Any] = lambda evidence: evidence
 
     def verdicts(self, some: Sequence[Run], bounds: Any) -> list[tuple[Run, str]]:
         return [(run, self.judge(run.evidence, bounds).verdict) for run in some]
@@ -87,6 +95,10 @@ class Rule:
         return sum(_cost(*judged) for judged in self.verdicts(some, bounds))
 
     def fit(self, some: Sequence[Run]) -> Any:
+        some = [
+            replace(run, evidence=self.stronger(run.evidence)) if run.grade == "wrong" else run
+            for run in some
+        ]
         found = (self._descend(some, start) for start in (0.25, 0.5, 0.75))
         return min(found, key=partial(self.cost, some))
 
@@ -96,7 +108,11 @@ class Rule:
         bounds = replace(self.shipped, **starts)
         for _ in range(3):
             for name, grid in self.grids.items():
-                costs = np.array([self.cost(some, replace(bounds, **{name: it})) for it in grid])
+                tried = [replace(bounds, **{name: it}) for it in grid]
+                # Only a run that the two ends judge differently can sway the choice.
+                ends = zip(*(self.verdicts(some, tried[at]) for at in (0, -1)), strict=True)
+                swayed = [low[0] for low, high in ends if low[1] != high[1]]
+                costs = np.array([self.cost(swayed, it) for it in tried])
                 best = grid[costs < costs.min() + 1e-9]
                 bounds = replace(bounds, **{name: round(float(best[len(best) // 2]), 3)})
         return bounds
@@ -134,7 +150,8 @@ def main(
 ) -> None:
     """Fit the thresholds of `assess/verdict.py`, without solving anything again."""
     every = load(outcomes)
-    Rule(judge, FITTED, _GRIDS).report(every, (lambda family: every) if left_out else None)
+    rule = Rule(judge, FITTED, _GRIDS, _stronger)
+    rule.report(every, (lambda family: every) if left_out else None)
 
 
 if __name__ == "__main__":
