@@ -89,9 +89,9 @@ class Thresholds:
     chamfer: float = 0.6
     margin: float = 4.0
     sample_explained: float = 0.85
-    sample_margin: float = 9.0
-    sample_z_score: float = 13.0
-    sample_strength: float = 42.0
+    sample_margin: float = 10.5
+    sample_z_score: float = 15.0
+    sample_strength: float = 48.0
     sample_directions: float = 8.0
     sample_knn_ratio: float = 1.15
     mixing: float = 0.55

@@ -15,7 +15,7 @@ from cospace_core.numerics.products import mixed, projected
 # More steps begin to fit the pairs' own noise.
 _STEPS = 2
 _RATE_A_DIRECTION = 1.0
-_NEAR_MISS = 0.7
+_NEAR_MISS = 0.6
 
 
 def sharpen(x: Array, y: Array, plan: csr_array, candidates: csr_array) -> list[Array]:

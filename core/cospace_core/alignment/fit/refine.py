@@ -85,8 +85,9 @@ def refine(
     def has_settled(path: Sequence[Projections]) -> bool:
         progress("refine", 0.85 - 0.15 * 0.6 ** len(path))
         if len(path) == 1:
-            # Growth has no cost to compare with, but the round may have left its pairing as it was.
-            return grows and blocks.drift(stage, path[0]) < settings.tol
+            # Among mere neighbours, a round that leaves growth's pairing as it was is enough.
+            loose = grows and settings.tie == "neighbors"
+            return loose and blocks.drift(stage, path[0]) < settings.tol
         before, now = (projections.cost for projections in path[-2:])
         return abs(before - now) <= settings.tol * max(now, 1e-3)
 
