@@ -3,7 +3,7 @@ no map."""
 
 from cospace_core.alignment.regimes import ANCHORED
 from cospace_core.alignment.search.result import SearchResult
-from cospace_core.alignment.search.scorer import TIGHT
+from cospace_core.alignment.search.scorer import EXACT, TIGHT
 from cospace_core.alignment.spacing import FEWEST_DIRECTIONS
 
 # Standard errors by which a fit must beat the Gaussian null.
@@ -21,7 +21,8 @@ _CONTACT_MARGIN = 0.4
 
 def is_tight(result: SearchResult) -> bool:
     """Whether rows land on rows, as no chance would have them. Any rival is then a symmetry."""
-    return result.measures.chamfer < TIGHT / 2 and result.measures.z_score >= _Z_SCORE
+    limit = EXACT if _sees_little(result) else TIGHT / 2
+    return result.measures.chamfer < limit and result.measures.z_score >= _Z_SCORE
 
 
 def is_clear(result: SearchResult, times: float = 1.0) -> bool:
@@ -43,9 +44,9 @@ def _is_poor(result: SearchResult) -> bool:
 
 def is_settled(result: SearchResult, rounds: int) -> bool:
     """The first round's initialisers are much alike, so they may all agree on a poor map."""
-    if result.space.whole.spherical or result.measures.chamfer < TIGHT:
-        return is_tight(result) or (is_clear(result) and not _is_poor(result))
-    return rounds > 1 and is_clear(result) and not _sees_little(result)
+    challenged = rounds > 1 or result.space.whole.spherical or result.measures.chamfer < TIGHT
+    doubted = _is_poor(result) or _sees_little(result)
+    return is_tight(result) or (challenged and is_clear(result) and not doubted)
 
 
 def _sees_little(result: SearchResult) -> bool:
