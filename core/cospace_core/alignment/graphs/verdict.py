@@ -48,7 +48,8 @@ class Thresholds:
 
     sure_share: float = 0.3
     decoy_margin: float = 0.07
-    rivalled_share: float = 0.65
+    # The fit gives 0.65, but a graph of five like parts has come under that.
+    rivalled_share: float = 0.5
     related_expected_share: float = 0.325
     related_kept_edges: float = 0.85
 
