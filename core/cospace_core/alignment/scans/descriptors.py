@@ -13,7 +13,7 @@ _SHELLS, _BINS = 3, 6
 # An item is described by its distances to this many neighbours.
 _ITEM_NEIGHBORS = 12
 # The consensus compares all matches with each other.
-_MOST_MATCHES = 2000
+MOST_MATCHES = 2000
 
 
 def pair_histograms(cloud: Cloud, cell: float) -> Array:
@@ -66,10 +66,10 @@ def putative_matches(source: Array, target: Array) -> Array:
     """(matches, 2) rows with like descriptors: the best by the sum of their ranks on each side."""
     # Rows are in random order, and the first few thousand of the smaller side give enough matches.
     if len(source) <= len(target):
-        source = source[: 2 * _MOST_MATCHES]
+        source = source[: 2 * MOST_MATCHES]
     else:
-        target = target[: 2 * _MOST_MATCHES]
-    k = min(max(3, _MOST_MATCHES // min(len(source), len(target))), len(source), len(target))
+        target = target[: 2 * MOST_MATCHES]
+    k = min(max(3, MOST_MATCHES // min(len(source), len(target))), len(source), len(target))
     forward, backward = nearest(source, target, k), nearest(target, source, k)
     rows = np.repeat(np.arange(len(source)), k), backward.indices.ravel()
     columns = forward.indices.ravel(), np.repeat(np.arange(len(target)), k)
@@ -78,5 +78,5 @@ def putative_matches(source: Array, target: Array) -> Array:
     )
     votes = np.bincount(which, np.tile(1 / np.arange(1, k + 1), len(source) + len(target)))
     # Of equal votes, any will do, so long as they are spread over the rows.
-    best = codes[np.lexsort((codes * 2654435761 % 4093, -votes))[:_MOST_MATCHES]]
+    best = codes[np.lexsort((codes * 2654435761 % 4093, -votes))[:MOST_MATCHES]]
     return np.column_stack(np.divmod(best, len(target)))

@@ -9,6 +9,7 @@ import numpy as np
 from cospace_core.alignment.scans.clouds import Cloud, Scan
 from cospace_core.alignment.scans.consensus import PutativeMatches
 from cospace_core.alignment.scans.descriptors import (
+    MOST_MATCHES,
     neighbor_distances,
     pair_histograms,
     putative_matches,
@@ -32,6 +33,10 @@ _DISTINCT = 0.2
 _MIRROR_HANDICAP = 0.8
 # Any pose bears out about this many matches.
 _CHANCE_SUPPORT = 10
+# Bare walls bear out this share of the matches that lie on them, and a true pose over twice that.
+_BARE = 0.1
+# From this agreement on, nothing of one scan cuts through the other.
+_NO_CONFLICT = 0.9
 # A pose of a surface with this score and this lead is clearly right, so no other scale is tried.
 _FOUND, _CLEAR_LEAD = 0.05, 1.0
 
@@ -45,20 +50,25 @@ class Candidate:
     support: int = 0
 
     @property
+    def contact(self) -> float:
+        return self.overlap.score * (_MIRROR_HANDICAP if self.pose.mirrored else 1)
+
+    @property
     def merit(self) -> float:
-        handicap = _MIRROR_HANDICAP if self.pose.mirrored else 1
-        return float(self.overlap.score * handicap * np.sqrt(self.support + _CHANCE_SUPPORT))
+        return float(self.contact * np.sqrt(self.support + _CHANCE_SUPPORT))
 
     def lead(self, other: "Candidate") -> float:
-        """The log of how many times better it is, in merit and in support alike.
+        """The log of how many times better it is, in contact and in support alike.
 
-        A room turned about lays more wall on wall than its true pose does, but no furniture.
+        A room turned about lays more wall on wall than its true pose does, but no furniture. The
+        true pose may not be among the rivals, so one with conflicts must also beat bare walls.
         Descriptors cannot see handedness, so they do not speak for a mirror image.
         """
-        ratios = [(self.merit + 1e-9) / (other.merit + 1e-9)]
-        if self.pose.mirrored or not other.pose.mirrored:
-            ratios.append((self.support + _CHANCE_SUPPORT) / (other.support + _CHANCE_SUPPORT))
-        return float(np.log(min(ratios)))
+        rival = other.support if self.pose.mirrored or not other.pose.mirrored else 0
+        if self.overlap.agreement < _NO_CONFLICT:
+            rival = max(rival, int(_BARE * MOST_MATCHES * np.mean(self.overlap.shares)))
+        by_support = (self.support + _CHANCE_SUPPORT) / (rival + _CHANCE_SUPPORT)
+        return float(np.log(min((self.contact + 1e-9) / (other.contact + 1e-9), by_support)))
 
     def is_clear_of(self, other: "Candidate") -> bool:
         return self.overlap.score > _FOUND and self.lead(other) > _CLEAR_LEAD
