@@ -161,10 +161,11 @@ def _is_plain(evidence: Evidence, bounds: Thresholds) -> bool:
     """Whether the margin tells the whole story.
 
     In many directions a map with a few clusters swapped can lead all that were found, and anchors
-    vote for the map that was fitted to them.
+    vote for the map that was fitted to them, unless the data leaves them only a tie to break.
     """
     few = evidence.directions <= bounds.sample_directions
-    return few and evidence.margin is not None and not evidence.anchors
+    unswayed = not evidence.anchors or evidence.explained >= bounds.sample_explained
+    return few and evidence.margin is not None and unswayed
 
 
 def _has_few_rows(evidence: Evidence, bounds: Thresholds) -> bool:
