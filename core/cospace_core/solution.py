@@ -9,7 +9,7 @@ from cospace_core.numerics.arrays import Array
 from cospace_core.schema import Report
 
 # Part of every cache key: raise it with any change that alters a solver's answers.
-SOLVER_VERSION = 3
+SOLVER_VERSION = 4
 
 Progress: TypeAlias = Callable[[str, float], None]
 ReportT_co = TypeVar("ReportT_co", bound=Report, covariant=True)
