@@ -20,8 +20,6 @@ FEWEST_ANCHORS = 10
 _MOSTLY = 0.5
 # Under this Chamfer ratio the sets are copies, which no number of free parameters explains.
 _COPIES = 1e-4
-# Along one direction, rows land by chance down to this Chamfer ratio.
-_ON_A_LINE = 0.1
 # Bending does not land this share of the rows on rows, unless they are the same items.
 _LANDED = 0.3
 # A shift of over this share of the spread, along the rows, gives them other neighbours.
@@ -202,8 +200,6 @@ def _by_shape(evidence: Evidence, bounds: Thresholds) -> Finding:
         finding = Finding.RIVALLED
     elif evidence.contact is not None:
         finding = Finding.TOUCHING
-    elif evidence.directions < FEWEST_DIRECTIONS and evidence.chamfer > _ON_A_LINE:
-        finding = Finding.THIN
     elif evidence.chamfer <= bounds.chamfer:
         finding = Finding.SAME_ITEMS
     else:
@@ -218,6 +214,8 @@ def _as_samples(evidence: Evidence, bounds: Thresholds) -> Finding:
     # Shared features that mix only when turned may as well be other kinds of row.
     if evidence.knn_ratio > bounds.sample_knn_ratio or evidence.move is not None:
         return Finding.LOOSE
+    if evidence.directions < FEWEST_DIRECTIONS:
+        return Finding.THIN
     if _is_plain(evidence, bounds):
         return Finding.COINCIDE if evidence.z_score >= bounds.sample_z_score else Finding.THIN
     strength = evidence.z_score + (evidence.z_score if evidence.margin is None else evidence.margin)

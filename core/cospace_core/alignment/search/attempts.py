@@ -107,10 +107,8 @@ class _Attempts:
         best = self.in_rounds(variants, _ROUNDS[options.effort])
         if is_tight(best) and not surfaces:
             return best
-        alike = (
-            best.space.samples[0] is space.samples[0] and not best.space.preconditioning.is_white
-        )
-        starts = best.estimates if alike else []
+        stretched = best.space.preconditioning.is_white or best.space.samples[0].normalize != "none"
+        starts = [] if stretched else best.estimates
         if surfaces:
             found = None if is_tight(best) else local().surfaces(starts)
             return found or best
@@ -134,9 +132,8 @@ class _Attempts:
         rows, columns = zip(*(sample.rows.shape for sample in samples), strict=True)
         most = min(_WIDEST_WHITENED, min(rows) // _ROWS_A_WHITENED_COLUMN)
         # Whitening undoes the columns' units either way, but takes a tiny column for noise.
-        doubled = samples[0].normalize == "none" and any(
-            it[0].normalize == "standard" for it in variants
-        )
+        normalizations = {source.normalize for source, _ in variants}
+        doubled = samples[0].normalize == "none" and "standard" in normalizations
         if 1 < max(columns) <= most and not (self.task.options.keeps_shapes or doubled):
             yield regimes.WHITENED
 

@@ -3,7 +3,7 @@ no map."""
 
 from cospace_core.alignment.regimes import ANCHORED
 from cospace_core.alignment.search.result import SearchResult
-from cospace_core.alignment.search.scorer import EXACT, TIGHT
+from cospace_core.alignment.search.scorer import TIGHT
 from cospace_core.alignment.spacing import FEWEST_DIRECTIONS
 
 # Standard errors by which a fit must beat the Gaussian null.
@@ -21,8 +21,7 @@ _CONTACT_MARGIN = 0.4
 
 def is_tight(result: SearchResult) -> bool:
     """Whether rows land on rows, as no chance would have them. Any rival is then a symmetry."""
-    limit = EXACT if _sees_little(result) else TIGHT / 2
-    return result.measures.chamfer < limit and result.measures.z_score >= _Z_SCORE
+    return result.measures.chamfer < TIGHT / 2 and result.measures.z_score >= _Z_SCORE
 
 
 def is_clear(result: SearchResult, times: float = 1.0) -> bool:
@@ -50,8 +49,12 @@ def is_settled(result: SearchResult, rounds: int) -> bool:
 
 
 def _sees_little(result: SearchResult) -> bool:
-    """Whether one direction hides the others, as a column in large units does."""
-    return result.space.directions < FEWEST_DIRECTIONS < result.space.rank
+    """Whether one direction hides the others, as a column in large units does.
+
+    Rows that land on rows show that it does not, as in a long and thin shape.
+    """
+    narrow = result.space.directions < FEWEST_DIRECTIONS < result.space.rank
+    return narrow and result.measures.chamfer >= TIGHT
 
 
 def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
