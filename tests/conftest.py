@@ -3,11 +3,19 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from tests.harness import S3Server, Service
 
 # onnxruntime would report its use to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """As in a worker. On a busy machine, BLAS's own threads make small products crawl."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")
