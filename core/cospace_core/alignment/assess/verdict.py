@@ -158,12 +158,13 @@ def needed_margin(evidence: Evidence, bounds: Thresholds = FITTED) -> float:
 def _is_plain(evidence: Evidence, bounds: Thresholds) -> bool:
     """Whether the margin tells the whole story.
 
-    In many directions a map with a few clusters swapped can lead all that were found, and anchors
-    vote for the map that was fitted to them, unless the data leaves them only a tie to break.
+    In many directions a map with a few clusters swapped can lead all that were found. Two samples
+    of a shape can agree on a pose that is still too far off. Anchors vote for the map that was
+    fitted to them, unless the data leaves them only a tie to break.
     """
-    few = evidence.directions <= bounds.sample_directions
-    unswayed = not evidence.anchors or evidence.explained >= bounds.sample_explained
-    return few and evidence.margin is not None and unswayed
+    if evidence.directions > bounds.sample_directions or evidence.margin is None:
+        return False
+    return evidence.explained >= bounds.sample_explained if evidence.anchors else evidence.axes > 3
 
 
 def _has_few_rows(evidence: Evidence, bounds: Thresholds) -> bool:
