@@ -70,6 +70,9 @@ def stiffest(task: Task, samples: Samples, rotated: Callable[[], SearchResult]) 
         if near and _misfit(problem, turned) < min(_CLOSE, after**_LEFT):
             return replace(free, measures=replace(free.measures, move=float(moves.mean() ** 0.5)))
     scorer = Scorer(space)
+    if scorer.is_exact(centred) and not scorer.is_exact(unchanged):
+        # Rows land on rows, so the make-up is the same, and the means give the shift exactly.
+        best, least = replace(centred, initializer="shift"), _misfit(problem, centred)
     measures = measure(scorer, candidate := scorer.score(best))
     move = _move_along(problem, unchanged, best)
     mixing, worst = _mixing(problem, best, bool(known))
