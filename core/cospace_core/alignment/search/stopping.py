@@ -69,7 +69,8 @@ def preferred(earlier: SearchResult, later: SearchResult) -> SearchResult:
         return earlier if _sees_little(later) or new.knn_ratio > _LOOSE else later
     closer = new.chamfer < _CLOSER * old.chamfer
     # Whitened sets of few rows all look alike, so there the Gaussian null must be beaten by more.
-    closer &= new.z_score > old.z_score or not later.space.preconditioning.is_white
+    if later.space.preconditioning.is_white:
+        closer &= new.z_score > max(old.z_score, 2 * _Z_SCORE)
     if is_clear(later, times=2):
         return later if closer or not is_clear(earlier) else earlier
     coincides = new.knn_ratio <= _COINCIDING and later.estimate.cost <= _MOST_COST
