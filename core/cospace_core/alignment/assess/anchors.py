@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cospace_core.alignment.anchors import anchor_trust
+from cospace_core.alignment.assess.verdict import NEAR_SHARE
 from cospace_core.alignment.correspondence import Correspondence
 from cospace_core.alignment.fit.common_space import CommonSpace
 from cospace_core.alignment.report import AnchorSummary
@@ -17,7 +18,6 @@ from cospace_core.numerics.metrics import partner_ranks, precision_at
 from cospace_core.numerics.neighbors import nearest
 
 _RANKED = 500
-_NEAR_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def score_anchors(task: Task, space: CommonSpace, found: Correspondence) -> Anch
         ranks, precision, recall = _retrieval(task, space)
     else:
         ranks = _ranks(x[pairs[:, 0]], y, pairs[:, 1])
-    rank, missed = float(ranks.mean() / (len(y) - 1)), float((ranks > _NEAR_SHARE * len(y)).mean())
+    rank, missed = float(ranks.mean() / (len(y) - 1)), float((ranks > NEAR_SHARE * len(y)).mean())
     summary = AnchorSummary(
         used=len(known) - len(heldout),
         skipped=task.anchors.skipped,

@@ -6,12 +6,13 @@ escapes it. Here each row is judged by the size of its own neighbourhood.
 
 import numpy as np
 
+from cospace_core.alignment.assess.verdict import NEAR_SHARE
 from cospace_core.alignment.spacing import distances_to, distinct_rows
 from cospace_core.numerics.arrays import Array, thinned
 
 _ROWS, _PROBES = 1000, 100
 # A neighbourhood is the nearest twentieth of a row's own side, and at least this many rows.
-_NEAR_SHARE, _FEWEST_NEIGHBORS = 0.05, 5
+_FEWEST_NEIGHBORS = 5
 # It holds next to nothing of the other side, if under this share of what two samples would give.
 _NEXT_TO_NOTHING = 0.2
 
@@ -30,7 +31,7 @@ def stranded_share(x: Array, y: Array) -> float:
         return 0.0
 
     def of_side(own: Array, other: Array) -> float:
-        some, k = thinned(own, _PROBES), max(int(_NEAR_SHARE * len(own)), _FEWEST_NEIGHBORS)
+        some, k = thinned(own, _PROBES), max(int(NEAR_SHARE * len(own)), _FEWEST_NEIGHBORS)
         few = int(np.ceil(_NEXT_TO_NOTHING * k * len(other) / len(own)))
         radii = distances_to(some, own, k + 1)[1][:, -1]
         return float(np.mean(distances_to(some, other, few)[1][:, -1] > radii))

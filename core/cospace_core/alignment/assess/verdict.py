@@ -11,6 +11,8 @@ from cospace_core.alignment.anchors import FIXING_ANCHORS
 from cospace_core.alignment.spacing import FEWEST_DIRECTIONS
 from cospace_core.schema import Verdict
 
+# A partner is near if it lies in this share of its side: the nearest twentieth.
+NEAR_SHARE = 0.05
 # Held-out anchors show a relation if under this share of rows lie closer than their partners, and
 # confirm the map if few enough are missed: a wrong map, by definition, misses 15%.
 _RELATED_RANK, _MOST_MISSED, _WRONG_SHARE = 0.2, 0.1, 0.15

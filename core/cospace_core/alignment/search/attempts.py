@@ -74,14 +74,14 @@ class _Attempts:
 
     def once(self, samples: Samples, initializers: regimes.Round) -> SearchResult:
         self.tick()
-        return next(self._start(samples, _stiffest(samples).only(*initializers)))
+        return next(self._start(samples, _first_regime(samples).only(*initializers)))
 
     def in_rounds(self, variants: list[Samples], rounds: int = 2) -> SearchResult:
         """Each search gets two rounds, and further ones go to the most promising.
 
         `variants` are the samples under each normalisation. Stiffer searches come first.
         """
-        searches = [self._start(samples, _stiffest(samples)) for samples in variants]
+        searches = [self._start(samples, _first_regime(samples)) for samples in variants]
         results: dict[int, SearchResult] = {}
         for at, samples in enumerate(variants):
             for regime in self._freer(samples, variants):
@@ -127,7 +127,7 @@ class _Attempts:
         return best_absence(results, loose)
 
     def _freer(self, samples: Samples, variants: list[Samples]) -> Iterator[Regime]:
-        if _stiffest(samples) is regimes.SPHERICAL and len(self.task.training):
+        if _first_regime(samples) is regimes.SPHERICAL and len(self.task.training):
             yield regimes.ANCHORED
         rows, columns = zip(*(sample.rows.shape for sample in samples), strict=True)
         most = min(_WIDEST_WHITENED, min(rows) // _ROWS_A_WHITENED_COLUMN)
@@ -164,7 +164,7 @@ class _Attempts:
             yield part if part and part.measures.chamfer < result.measures.chamfer / 2 else result
 
 
-def _stiffest(samples: Samples) -> Regime:
+def _first_regime(samples: Samples) -> Regime:
     return regimes.SPHERICAL if _is_broad(samples) else regimes.EUCLIDEAN
 
 
